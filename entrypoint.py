@@ -2,8 +2,8 @@
 
 import os
 
-from gate.actions.runner import read_inputs
-from gate.launch import launch
+from gate.cli.launch import launch
+from gate.github.runner import read_inputs
 
 if __name__ == "__main__":
     launch(read_inputs(os.environ), in_container=True)

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.timing import ACTION, ROOT, Timing, as_inputs, timed
-from gate.scoring.managed import EVALUATIONS_A_MINUTE
-from gate.settings import INPUTS
+from gate.config.settings import INPUTS
+from gate.judges.managed import EVALUATIONS_A_MINUTE
 from tests.fakes.cloud import AGENT_ARN, TAP_KEY, Cloud, Script
 from tests.fakes.spans import Use
 

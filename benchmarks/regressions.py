@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 from statistics import fmean
 from typing import NamedTuple
 
-from gate.history.compare import compare
-from gate.results import Criterion, Findings, Judgement, Kind, Run, ScenarioResult, Status, Trial
-from gate.scores import scenario_means
+from gate.model.results import Criterion, Findings, Judgement, Kind, Run, ScenarioResult, Status, Trial
+from gate.verdict.compare import compare
+from gate.verdict.scores import scenario_means
 
 SCENARIOS = 50
 THRESHOLD = 0.8

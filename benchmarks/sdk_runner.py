@@ -6,8 +6,8 @@ import sys
 import boto3
 from bedrock_agentcore import evaluation
 
-from gate.agent.runtime import Runtime
-from gate.scoring.catalogue import parse_choices
+from gate.config.runtime import Runtime
+from gate.judges.catalogue import parse_choices
 
 
 def main(runtime: Runtime) -> None:

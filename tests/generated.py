@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from gate.settings import INPUTS, default_of
+from gate.config.settings import INPUTS, default_of
 
 ROOT = Path(__file__).parents[1]
 FROM_THE_RUNNER = {"github-token": "${{ github.token }}", "comment-key": "${{ strategy.job-index }}"}

@@ -7,8 +7,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.launch import execute
-from gate.pacing import Halt
+from gate.cli.launch import execute
+from gate.clients.pacing import Cancellation
 from tests.fakes.cloud import AGENT_ARN
 from tests.fakes.github import HEAD, NUMBER, REPOSITORY
 
@@ -64,7 +64,7 @@ class Gate:
     def run(self, suite=None, **inputs):
         """In process. `suite` is YAML text, or a value to save as JSON. Inputs are spelt with underscores."""
         inputs, environment = self._prepare(suite, inputs)
-        status = execute(inputs, environment, Halt(), in_container=True)
+        status = execute(inputs, environment, Cancellation(), in_container=True)
         return self.outcome(status, self._capsys.readouterr().out, inputs)
 
     def start(self, suite=None, **inputs):

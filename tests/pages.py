@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from gate.results import (
+from gate.model.calls import ToolCall
+from gate.model.results import (
     Change,
     Comparison,
     Criterion,
@@ -14,12 +15,10 @@ from gate.results import (
     Run,
     ScenarioResult,
     Status,
-    ToolCall,
     Trial,
-    Turn,
-    Usage,
 )
-from gate.verdict import conclude
+from gate.model.turns import Turn, Usage
+from gate.verdict.conclude import conclude
 
 STARTED = datetime(2027, 1, 2, 9, 30, 5, 123456, tzinfo=UTC)
 CORRECT, GOAL, TOOLS = (f"Builtin.{name}" for name in ("Correctness", "GoalSuccessRate", "ToolSelectionAccuracy"))
@@ -128,7 +127,7 @@ def shop():
         PastRun(started=STARTED - timedelta(days=8 - day), scores={CORRECT: score, GOAL: 0.85 + day / 100})
         for day, score in enumerate((0.83, 0.88, 0.86, None, 0.92, 0.9, 0.94, 0.96))
     )
-    return report.but(comparison=comparison, history=history)
+    return report.replace(comparison=comparison, history=history)
 
 
 def hostile(text=HOSTILE):
@@ -145,4 +144,4 @@ def hostile(text=HOSTILE):
     report = report_of(scenario(text, trials=(trial,), identity=text, tags=(text,), line=1), evaluators=(text,), **run)
     comparison = Comparison(baseline=text, changes=(Change(id=text, outcome="worse", note=text),), exam_changes=(text,))
     history = (PastRun(started=STARTED - timedelta(days=1), commit=text, scores={text: 1}),)
-    return report.but(comparison=comparison, history=history, notes=(text,))
+    return report.replace(comparison=comparison, history=history, notes=(text,))

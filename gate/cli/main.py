@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gate.cli import commands
-from gate.errors import BadInput, GateError
+from gate.model.errors import BadInput, GateError
 from gate.report.text import one_line
 
 

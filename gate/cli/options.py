@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
-from gate.context import Context
+from gate.config.settings import INPUTS, SECRET_INPUTS, Settings, default_of, input_name
+from gate.engine.context import Context
 from gate.report.terminal import Terminal
-from gate.settings import INPUTS, SECRET_INPUTS, Settings, default_of, input_name
 
 F = TypeVar("F", bound=Callable[..., Any])
 FLAGS = ("comment", "show-text")

@@ -7,14 +7,15 @@ from typing import Literal
 
 import orjson
 
-from gate.results import Judgement, Status, Turn
-from gate.scoring.checks import run_check
-from gate.scoring.subject import Subject, artifact_in_reply, artifact_judgement
-from gate.scoring.trajectory import IN_ORDER, judge_trajectory
-from gate.suite.checks import Check
-from gate.traces.documents import section, session_of
+from gate.checks.run import run_check
+from gate.checks.subject import Subject, artifact_in_reply, artifact_judgement
+from gate.checks.syntax import Check
+from gate.checks.trajectory import IN_ORDER, judge_trajectory
+from gate.model.results import Judgement, Status
+from gate.model.turns import Turn
+from gate.model.values import Document, Json, Value, section, shortened
+from gate.traces.documents import session_of
 from gate.traces.session import read_session
-from gate.values import Document, Json, Value, shortened
 
 BUNDLE = "evaluator.json"
 LARGEST_EVENT = 5_500_000  # bytes; AgentCore may cut an event down to 6 MB without saying so

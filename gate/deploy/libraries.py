@@ -11,8 +11,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from gate.errors import BadInput, listing
-from gate.values import Value, shortened
+from gate.model.errors import BadInput, listing
+from gate.model.values import Value, shortened
 
 THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _MACHINES = {"x86_64": "x86_64", "arm64": "aarch64"}

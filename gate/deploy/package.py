@@ -9,15 +9,15 @@ from collections.abc import Iterator, Sequence
 from modulefinder import ModuleFinder
 from pathlib import Path
 
-from gate.context import Context
+from gate.checks.subject import pointers_of
 from gate.deploy import evaluator
 from gate.deploy.evaluator import BUNDLE, Bundle
 from gate.deploy.libraries import THIS_PYTHON, Platform, library_files
-from gate.errors import BadInput, listing
-from gate.scoring.evidence.materials import Materials, is_per_session
-from gate.scoring.evidence.rubric import RubricFile
-from gate.scoring.subject import pointers_of
-from gate.values import shortened, validating
+from gate.engine.context import Context
+from gate.judges.evidence.artifacts import ArtifactReader, is_per_session
+from gate.judges.evidence.rubric import RubricFile
+from gate.model.errors import BadInput, listing
+from gate.model.values import shortened, validating
 
 HANDLER = "gate.deploy.evaluator.handler"
 PLATFORM = "platform.json"
@@ -45,7 +45,7 @@ def bundle_of(file: RubricFile, artifacts: Sequence[str], context: Context) -> B
     return Bundle(
         checks=tuple(check.model_dump(mode="json", exclude_unset=True) for check in rubric.checks),
         functions={check.python: check.source for check in rubric.checks if check.python},
-        sources={name: Materials(context).fixed_source(name, file) for name in rubric.sources},
+        sources={name: ArtifactReader(context).fixed_source(name, file) for name in rubric.sources},
         artifacts=tuple(names),
     )
 

@@ -7,10 +7,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.aws import CONTROL, Aws
+from gate.clients.aws import CONTROL, Aws
 from gate.deploy.package import HANDLER, opened
-from gate.errors import BadInput, NotFound, Unmeasurable
-from gate.values import Document
+from gate.model.errors import BadInput, NotFound, Unmeasurable
+from gate.model.values import Document
 
 SECONDS = 60
 MEGABYTES = 1024  # Lambda gives processor time in proportion, and a cold start is all processor time
@@ -103,4 +103,4 @@ class Registration:
                 return found
             if time.monotonic() > deadline:
                 raise Unmeasurable(f"{self.name} was still not ready after {PATIENCE} s. Register it again later.")
-            self.aws.halt.sleep(pause := min(pause * 2, 3))
+            self.aws.cancellation.sleep(pause := min(pause * 2, 3))

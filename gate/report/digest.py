@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from gate.results import STOPPED, Judgement, Report, ScenarioResult, Status, Trial, Turn, Verdict
-from gate.scores import is_hard
+from gate.model.results import STOPPED, Judgement, Report, ScenarioResult, Status, Trial, Verdict
+from gate.model.turns import Turn
+from gate.verdict.scores import is_hard
 
 _EXPECTED_ACCESS = {"tool_allowed": "allowed", "tool_denied": "denied", "tool_hidden": "hidden", "rejected": "rejected"}
 _SEVERITY = [Status.PASS, Status.UNDETERMINED, Status.ERROR, Status.FAIL]
@@ -35,11 +36,13 @@ def shortfalls(report: Report) -> list[Shortfall]:
 
     found = []
     for scenario in report.scenarios:
-        unwell = [] if scenario.status is Verdict.PASS else _unwell(scenario)
-        if unwell:
-            trial, worst = min(unwell, key=lambda pair: rank(pair[1]))
+        not_passed = [] if scenario.status is Verdict.PASS else _unwell(scenario)
+        if not_passed:
+            trial, worst = min(not_passed, key=lambda pair: rank(pair[1]))
             turn = trial.turns[min(worst.turn or len(trial.turns), len(trial.turns)) - 1] if trial.turns else None
-            names = tuple(dict.fromkeys(title(judgement) for _, judgement in sorted(unwell, key=lambda p: rank(p[1]))))
+            names = tuple(
+                dict.fromkeys(title(judgement) for _, judgement in sorted(not_passed, key=lambda p: rank(p[1])))
+            )
             found.append(Shortfall(scenario, worst, turn, names, is_hard(worst, averaged)))
     return sorted(
         found, key=lambda s: (*rank(s.judgement)[:2], not s.scenario.critical, s.judgement.score or 0, -len(s.names))

@@ -9,14 +9,14 @@ from functools import cache
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from gate.cost import cost_phrases
+from gate.model.results import Report
+from gate.model.values import Document
 from gate.report import digest, overview
 from gate.report.page_data import page_data
 from gate.report.templating import TEMPLATES
 from gate.report.text import printable
-from gate.results import Report
-from gate.scores import shown
-from gate.values import Document
+from gate.verdict.cost import cost_phrases
+from gate.verdict.scores import shown
 
 PARTS = TEMPLATES / "report"
 # They are joined into one module. Each uses only those before it.

@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from gate.model.results import Report, Verdict
 from gate.report.digest import shortfalls
 from gate.report.text import one_line, printable
-from gate.results import Report, Verdict
 
 _TAGS: dict[Verdict | None, str] = {Verdict.FAIL: "failure", Verdict.INCONCLUSIVE: "error"}
 
@@ -15,7 +15,7 @@ def junit(report: Report) -> bytes:
     verdict = SubElement(gate, "testcase", classname="verdict", name="gate")
     if tag := _TAGS.get(report.verdict):
         SubElement(verdict, tag, message=one_line(report.reasons[0])).text = printable("\n".join(report.reasons))
-    unwell = {item.scenario.id: item for item in shortfalls(report)}
+    not_passed = {item.scenario.id: item for item in shortfalls(report)}
     for scenario in report.scenarios:
         seconds = sum(turn.seconds or 0 for trial in scenario.trials for turn in trial.turns)
         case = SubElement(
@@ -23,7 +23,7 @@ def junit(report: Report) -> bytes:
         )
         if report.run.dataset and scenario.line:
             case.attrib |= {"file": one_line(report.run.dataset), "line": str(scenario.line)}
-        if item := unwell.get(scenario.id):
+        if item := not_passed.get(scenario.id):
             # A scenario may fall short of a mean that the suite still reaches, which fails nothing.
             tag = "system-out" if report.verdict is Verdict.PASS else _TAGS[scenario.status]
             message = {} if tag == "system-out" else {"message": one_line(", ".join(item.names))}

@@ -10,15 +10,15 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 from pydantic import BaseModel
 
-from gate.cost import cost_phrases
-from gate.errors import BadInput
+from gate.model.errors import BadInput
+from gate.model.results import Kind, Report
+from gate.parsing.formats import read_text
 from gate.report import digest
 from gate.report.redacted import without_text
 from gate.report.templating import TEMPLATES
 from gate.report.text import markdown_code, markdown_prose
-from gate.results import Kind, Report
-from gate.scores import shown
-from gate.suite.formats import read_text
+from gate.verdict.cost import cost_phrases
+from gate.verdict.scores import shown
 
 COMMENT_LIMIT = 65_000  # bytes; GitHub takes 65,536 characters, and the marker needs room
 ROWS = (100, 30, 10, 3, 0)  # for each table, tried in turn until the comment fits
@@ -95,7 +95,7 @@ class Markdown:
                 report=report,
                 caveats=digest.caveats(report),
                 worst=shortfalls[: min(rows, WORST_SHOWN)],
-                unwell=len(shortfalls),
+                not_passed=len(shortfalls),
                 tools=tools[:rows],
                 access=access,
                 cost=cost_phrases(report.cost),

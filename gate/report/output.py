@@ -4,10 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from gate.files import write_file
+from gate.clients.files import write_file
+from gate.model.results import Report
 from gate.report.html import page
 from gate.report.junit import junit
-from gate.results import Report
 
 REPORT = "report.json"
 COMMENT = "comment.md"

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from gate.results import CheckResult, EvaluatorResult, Kind, PastRun, Report, Status
-from gate.scores import rounded, scenario_means, shown
+from gate.model.results import CheckResult, EvaluatorResult, Kind, PastRun, Report, Status
+from gate.verdict.scores import rounded, scenario_means, shown
 
 Standing = Literal["fail", "inconclusive", "pass", "not covered"]
 WORST_FIRST: tuple[Standing, ...] = ("fail", "inconclusive", "pass", "not covered")

@@ -7,18 +7,19 @@ threshold.
 from collections.abc import Iterator
 from typing import Any
 
-from gate.pointer import child
+from gate.model.pointer import child
+from gate.model.results import Comparison, EvaluatorResult, Judgement, Report, ScenarioResult, Status, Trial
+from gate.model.turns import Turn
+from gate.model.values import Document, Json, as_text
 from gate.report.digest import shortfalls, title
-from gate.results import Comparison, EvaluatorResult, Judgement, Report, ScenarioResult, Status, Trial, Turn
-from gate.scores import shown
-from gate.values import Document, Json, as_text
+from gate.verdict.scores import shown
 
 
 def page_data(report: Report) -> Iterator[Document]:
     """The run, and then each scenario, worst first. One at a time, so that a long suite needs little memory."""
     evaluators = {evaluator.id: evaluator for evaluator in report.evaluators}
     comparison = report.comparison or Comparison(baseline="")
-    unwell = {item.scenario.id: item for item in shortfalls(report)}
+    not_passed = {item.scenario.id: item for item in shortfalls(report)}
     marked = {
         "newly failing": set(comparison.newly_failing),
         "newly passing": set(comparison.newly_passing),
@@ -28,7 +29,10 @@ def page_data(report: Report) -> Iterator[Document]:
         },
         "critical": {scenario.id for scenario in report.scenarios if scenario.critical},
     }
-    ordered = [*(item.scenario for item in unwell.values()), *(s for s in report.scenarios if s.id not in unwell)]
+    ordered = [
+        *(item.scenario for item in not_passed.values()),
+        *(s for s in report.scenarios if s.id not in not_passed),
+    ]
     yield {
         "format": report.format,
         "started": report.run.started.isoformat(),
@@ -38,7 +42,7 @@ def page_data(report: Report) -> Iterator[Document]:
     for scenario in ordered:
         yield _scenario(scenario, evaluators, comparison.before.get(scenario.id, {})) | _present(
             flags=[flag for flag, ids in marked.items() if scenario.id in ids],
-            fellShort=unwell[scenario.id].names if scenario.id in unwell else None,
+            fellShort=not_passed[scenario.id].names if scenario.id in not_passed else None,
         )
 
 

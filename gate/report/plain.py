@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from gate.cost import cost_phrases
-from gate.errors import listing
+from gate.model.errors import listing
+from gate.model.results import Comparison, EvaluatorResult, Report
 from gate.report.digest import caveats, worth_reading
 from gate.report.text import one_line
-from gate.results import Comparison, EvaluatorResult, Report
-from gate.scores import shown
+from gate.verdict.cost import cost_phrases
+from gate.verdict.scores import shown
 
 WORST_SHOWN = 5
 

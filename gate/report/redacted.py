@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-from gate.redaction import REDACTED, Secrets, hiding, hiding_matches, map_text
-from gate.results import Findings, Judgement, Report, ScenarioResult, Trial, Turn
+from gate.model.redaction import REDACTED, Secrets, hiding, hiding_matches
+from gate.model.results import Findings, Judgement, Report, ScenarioResult, Trial
+from gate.model.turns import Turn
+from gate.model.values import map_text, shortened
 from gate.suite.cases import Case
-from gate.values import shortened
 
 LONGEST_REASON = 4000
 Hide = Callable[[str], str]
@@ -29,12 +30,12 @@ def redacted(findings: Findings, cases: Iterable[Case], secrets: Secrets) -> Fin
             # Where a value and a match overlap, covering either first would leave part of the other.
             return both if (both := hide_matches(hidden)) == hide_values(hide_matches(text)) else REDACTED
 
-        return result.but(trials=tuple(_trial(trial, hide, secrets.scrub) for trial in result.trials))
+        return result.replace(trials=tuple(_trial(trial, hide, secrets.scrub) for trial in result.trials))
 
     def of_the_run(text: str) -> str:
         return hide_values(secrets.scrub(text))
 
-    return findings.but(
+    return findings.replace(
         scenarios=tuple(map(scenario, findings.scenarios)),
         judgements=tuple(_judgement(judgement, of_the_run, of_the_run) for judgement in findings.judgements),
         notes=tuple(map(secrets.scrub, findings.notes)),
@@ -45,14 +46,14 @@ def without_text(report: Report) -> Report:
     """Ids and scores alone, for what anyone can read in a public repository."""
 
     def trial(whole: Trial) -> Trial:
-        judgements = tuple(j.but(reason=j.cause or "", evidence=()) for j in whole.judgements)
-        return whole.but(turns=(), judgements=judgements, subject=None)
+        judgements = tuple(j.replace(reason=j.cause or "", evidence=()) for j in whole.judgements)
+        return whole.replace(turns=(), judgements=judgements, subject=None)
 
-    return report.but(scenarios=tuple(s.but(trials=tuple(map(trial, s.trials))) for s in report.scenarios))
+    return report.replace(scenarios=tuple(s.replace(trials=tuple(map(trial, s.trials))) for s in report.scenarios))
 
 
 def _trial(trial: Trial, hide: Hide, scrub: Hide) -> Trial:
-    return trial.but(
+    return trial.replace(
         turns=tuple(_turn(turn, hide) for turn in trial.turns),
         judgements=tuple(_judgement(judgement, hide, scrub) for judgement in trial.judgements),
         notes=tuple(map(scrub, trial.notes)),
@@ -62,9 +63,9 @@ def _trial(trial: Trial, hide: Hide, scrub: Hide) -> Trial:
 
 def _turn(turn: Turn, hide: Hide) -> Turn:
     calls = tuple(
-        call.but(arguments=map_text(call.arguments, hide), result=hide(call.result)) for call in turn.tool_calls
+        call.replace(arguments=map_text(call.arguments, hide), result=hide(call.result)) for call in turn.tool_calls
     )
-    return turn.but(
+    return turn.replace(
         prompt=hide(turn.prompt),
         reply=turn.reply and hide(turn.reply),
         body=turn.body and hide(turn.body),
@@ -79,8 +80,8 @@ def _judgement(judgement: Judgement, hide: Hide, scrub: Hide) -> Judgement:
         whole = hide(quoted.before + quoted.quote + quoted.after)
         if whole != "".join(parts):  # a value lies across the quote's edge
             parts = ["", whole, ""]
-        evidence.append(quoted.but(before=parts[0], quote=parts[1], after=parts[2]))
-    return judgement.but(
+        evidence.append(quoted.replace(before=parts[0], quote=parts[1], after=parts[2]))
+    return judgement.replace(
         reason=shortened(hide(judgement.reason), LONGEST_REASON),  # only now, or half of a secret could stay
         claim=judgement.claim and hide(judgement.claim),
         label=judgement.label and scrub(judgement.label),

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from gate.model.results import Report, Verdict
 from gate.report.plain import plain_lines
 from gate.report.text import one_line, printable
-from gate.results import Report, Verdict
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -2,7 +2,7 @@
 
 import re
 
-from gate.values import shortened
+from gate.model.values import shortened
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Control characters, and those that reverse the direction of the text around them.

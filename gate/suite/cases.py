@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from gate.results import ScenarioResult, Trial
-from gate.suite.checks import Check
+from gate.checks.syntax import Check
+from gate.model.results import ScenarioResult, Trial
+from gate.model.values import fingerprint
 from gate.suite.model import AS_STORED, Scenario, Step, Suite
-from gate.values import fingerprint
 
 _ABOUT_ACCESS = {"tool_allowed", "tool_denied", "tool_hidden", "not_contains", "not_matches", "refused", "rejected"}
 
@@ -58,7 +58,7 @@ class Case:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with what is asked or expected, and with nothing that only describes it."""
-        asked = self.scenario.but(id=None, tags=(), metadata=None, session_id=None, as_={}, checks=(), rubrics=())
+        asked = self.scenario.replace(id=None, tags=(), metadata=None, session_id=None, as_={}, checks=(), rubrics=())
         sources = [check.source for check in self.every_check if check.python]
         return fingerprint(asked, self.identity, self.direct, self.rubrics, *self.checks, *sources)
 
@@ -87,7 +87,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Exam:
+class Dataset:
     suite: Suite
     cases: tuple[Case, ...] = ()
     path: Path | None = None

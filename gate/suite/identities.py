@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from gate.suite.keys import Name, Typed
-from gate.values import Json
+from gate.model.values import Json
+from gate.parsing.keys import InputModel, Name
 
 DEFAULT, ANONYMOUS = "default", "anonymous"
 NEEDS = {
@@ -19,7 +19,7 @@ SECRET_FIELDS = ("client_secret", "password", "refresh_token", "token")
 _RUNNER_VARIABLES = ("AWS_", "ACTIONS_", "GITHUB_", "INPUT_")
 
 
-class Reference(Typed):
+class Reference(InputModel):
     """Where a value is kept."""
 
     env: Name | None = Field(None, description="An environment variable.")
@@ -49,7 +49,7 @@ def _grant(value: Json) -> Json:
 Hidden = Annotated[Reference, BeforeValidator(_by_reference)]
 
 
-class Identity(Typed):
+class Identity(InputModel):
     grant: Annotated[Literal["client_credentials", "password", "refresh_token", "bearer"], BeforeValidator(_grant)]
     secret: Reference | str | None = Field(None, description="A JSON secret that holds the fields not given here.")
     token_endpoint: Reference | str | None = None

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from gate.errors import BadInput, suggest
-from gate.suite.cases import Case, Exam, cases_of, name_from_inputs
-from gate.suite.formats import read_tree
+from gate.model.errors import BadInput, suggest
+from gate.model.values import Document, Json, fingerprint, validating
+from gate.parsing.formats import read_tree
+from gate.parsing.keys import squeezed
+from gate.suite.cases import Case, Dataset, cases_of, name_from_inputs
 from gate.suite.identities import ANONYMOUS, DEFAULT
-from gate.suite.keys import squeezed
 from gate.suite.model import Scenario, Suite
 from gate.suite.table import read_table
-from gate.values import Document, Json, fingerprint, validating
 
 MOST_SCENARIOS = 50_000
 TABLES = (".csv", ".tsv")
@@ -19,18 +19,18 @@ TREES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 Located = tuple[Scenario, int | None]
 
 
-def load_suite(path: Path) -> Exam:
+def load_suite(path: Path) -> Dataset:
     suffix = path.suffix.lower()
     if suffix not in TABLES + TREES:
         raise BadInput(f"dataset: {path} is not a suite file. Its name must end in one of {', '.join(TREES + TABLES)}.")
-    return exam_of(read_table(path, Scenario.field_of) if suffix in TABLES else read_tree(path), path)
+    return dataset_of(read_table(path, Scenario.field_of) if suffix in TABLES else read_tree(path), path)
 
 
-def typed_prompts(prompts: str) -> Exam:
-    return exam_of([line.strip() for line in prompts.split("\n") if line.strip()], None)
+def typed_prompts(prompts: str) -> Dataset:
+    return dataset_of([line.strip() for line in prompts.split("\n") if line.strip()], None)
 
 
-def exam_of(tree: Json, path: Path | None) -> Exam:
+def dataset_of(tree: Json, path: Path | None) -> Dataset:
     name, context = str(path or "prompts"), {"folder": path.parent if path else Path()}
     settings, entries = _split(tree, name)
     with validating(name):
@@ -47,7 +47,7 @@ def exam_of(tree: Json, path: Path | None) -> Exam:
             located.append((Scenario.model_validate(given, context=context), line))
     cases = tuple(case for scenario, line in _named(located) for case in cases_of(scenario, suite, line))
     _check_references(cases, suite, name)
-    return Exam(suite.but(scenarios=tuple(scenario for scenario, _ in located)), cases, path)
+    return Dataset(suite.replace(scenarios=tuple(scenario for scenario, _ in located)), cases, path)
 
 
 def _split(tree: Json, name: str) -> tuple[Document, list[Json]]:
@@ -85,7 +85,7 @@ def _named(located: list[Located]) -> Iterator[Located]:
             positions.sort(key=lambda position: fingerprint(located[position][0]))
         names |= {position: name if n == 1 else f"{name}-{n}" for n, position in enumerate(positions, 1)}
     for position, (scenario, line) in enumerate(located):
-        yield scenario.but(id=names[position]) if position in names else scenario, line
+        yield scenario.replace(id=names[position]) if position in names else scenario, line
 
 
 def _check_references(cases: tuple[Case, ...], suite: Suite, name: str) -> None:

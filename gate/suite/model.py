@@ -5,14 +5,13 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from gate.errors import suggest
-from gate.pointer import Pointer
-from gate.redaction import map_text
-from gate.suite.checks import VERBS, Checks, Words
-from gate.suite.formats import as_data
+from gate.checks.syntax import VERBS, Checks, Words
+from gate.model.errors import suggest
+from gate.model.pointer import Pointer
+from gate.model.values import Document, Json, as_text, map_text
+from gate.parsing.formats import as_data
+from gate.parsing.keys import Data, Flag, InputModel, Name, Names, Text, listed, squeezed
 from gate.suite.identities import Identity
-from gate.suite.keys import Data, Flag, Name, Names, Text, Typed, listed, squeezed
-from gate.values import Document, Json, as_text
 
 MOST_TURNS = 200
 AS_STORED = "(as stored)"  # stands for the prompt of a scenario that only names a stored session
@@ -59,7 +58,7 @@ def _answer(value: Json) -> Json:
     return as_text(as_data(value)) if isinstance(value, dict | list) else value
 
 
-class Step(Typed):
+class Step(InputModel):
     """One turn of a scenario."""
 
     synonyms: ClassVar = _TURN_SYNONYMS
@@ -91,7 +90,7 @@ class Step(Typed):
         return _with_shorthands_as_checks(fields)
 
 
-class Call(Typed):
+class Call(InputModel):
     """A tool call that goes straight to the MCP server."""
 
     tool: Name
@@ -99,7 +98,7 @@ class Call(Typed):
     server: Name | None = Field(None, description="Part of the server's ARN or URL, if there are several.")
 
 
-class Scenario(Typed):
+class Scenario(InputModel):
     synonyms: ClassVar = _TURN_SYNONYMS | {
         "scenario_id": "id",
         "example_id": "id",
@@ -169,7 +168,7 @@ class Scenario(Typed):
         return self
 
 
-class Suite(Typed):
+class Suite(InputModel):
     synonyms: ClassVar = {"prompts": "scenarios", "cases": "scenarios", "rubric": "rubrics"}
     binding: ClassVar = ["identities", "payload", "reply-pointer", "scenarios", "as", *_EXPECTATIONS, *OF_A_SCENARIO]
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from gate.errors import BadInput, suggest
-from gate.results import Verdict, read_report
+from gate.model.errors import BadInput, suggest
+from gate.model.results import Verdict, read_report
 from gate.suite.cases import Case
 
 
@@ -20,8 +20,8 @@ def chosen(cases: Sequence[Case], only: Sequence[str]) -> list[Case]:
 def _matching(cases: Sequence[Case], word: str) -> set[str]:
     kind, _, name = word.partition(":")
     if kind == "failed":
-        unwell = {scenario.id for scenario in read_report(Path(name)).scenarios if scenario.status != Verdict.PASS}
-        found, remedy = {case.id for case in cases} & unwell, "Nothing in this suite failed there; run all of it."
+        not_passed = {scenario.id for scenario in read_report(Path(name)).scenarios if scenario.status != Verdict.PASS}
+        found, remedy = {case.id for case in cases} & not_passed, "Nothing in this suite failed there; run all of it."
     elif kind == "tag":
         found = {case.id for case in cases if name.casefold() in map(str.casefold, case.scenario.tags)}
         remedy = "" if found else suggest(name, {tag for case in cases for tag in case.scenario.tags})

@@ -5,9 +5,9 @@ import io
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from gate.errors import BadInput
-from gate.suite.formats import LARGEST_FILE, Bare, Entry, entry, parse_json, read_text
-from gate.values import Json
+from gate.model.errors import BadInput
+from gate.model.values import Json
+from gate.parsing.formats import LARGEST_FILE, Bare, Entry, entry, parse_json, read_text
 
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 50

@@ -1,1 +1,1 @@
-"""The session model, and the sources that spans come from."""
+"""The session model, read from OpenTelemetry spans."""

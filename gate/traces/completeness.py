@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gate.traces.documents import scope_of
-from gate.traces.messages import Request
+from gate.traces.messages import ToolRequest
 from gate.traces.spans import Role, Span, is_plumbing, this_turn
 from gate.traces.trace import Trace
 
@@ -31,10 +31,10 @@ def shows_tool_requests(trace: Trace) -> bool:
 
 def gaps(trace: Trace) -> list[str]:
     """What is still missing, in words that hold no conversation text."""
-    unheard = [
+    unavailable = [
         r for span_id, (r, *_) in trace.records.items() if span_id not in trace.spans and not is_plumbing(scope_of(r))
     ]
-    found = [f"the spans of {len(unheard)} text records"] if unheard else []
+    found = [f"the spans of {len(unavailable)} text records"] if unavailable else []
     if not trace.agents:
         return ["the agent's span", *found]
     return [*found, *_missing_parents(trace), *_missing_text(trace), *_missing_steps(trace), *_missing_tools(trace)]
@@ -114,7 +114,7 @@ def _missing_tools(trace: Trace) -> Iterator[str]:
             yield f"the span of the call to {name or 'a tool'}"
 
 
-def _requests(trace: Trace) -> list[Request]:
+def _requests(trace: Trace) -> list[ToolRequest]:
     seen = [request for model in trace.models for message in model.outputs for request in message.requests]
     seen += [r for agent in trace.agents for message in this_turn(agent.outputs) for r in message.requests if r.id]
     return list({request.id or object(): request for request in seen}.values())

@@ -6,9 +6,8 @@ from functools import lru_cache
 
 import orjson
 
-from gate.values import Document, Json
+from gate.model.values import Document, Json, decoded, section
 
-DEEPEST_DATA = 60
 # A saved trace also says what the gate itself sent and heard, which may be more or less than the spans hold.
 AS_HEARD = {
     "prompt": "agentcore_eval.prompt",
@@ -24,11 +23,6 @@ _STRUCTURAL = {"role", "name", "id", "toolUseId", "type", "status", "finish_reas
 _TEXT_ATTRIBUTE = re.compile(
     r"(input|output)(\.value|\.messages)?$|content(\.text)?$|arguments$|result$|prompt$|response$"
 )
-
-
-def section(document: Json, key: str) -> Document:
-    member = document.get(key) if isinstance(document, dict) else None
-    return member if isinstance(member, dict) else {}
 
 
 def session_of(document: Document) -> str | None:
@@ -59,23 +53,6 @@ def identity(document: Document) -> tuple[str, str, bytes]:
     """Equal for two copies of one document. A span and its record share both ids."""
     body = orjson.dumps(document["body"], option=orjson.OPT_SORT_KEYS) if is_record(document) else b""
     return document["traceId"], document["spanId"], body
-
-
-def decoded(value: Json) -> Json:
-    """The object or list that a string holds as JSON, or else the value itself."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
-            parsed = orjson.loads(value)
-        except orjson.JSONDecodeError:
-            return value
-        if value.count("[") + value.count("{") <= DEEPEST_DATA or _within(parsed, DEEPEST_DATA):
-            return parsed
-    return value
-
-
-def _within(value: Json, depth: int) -> bool:
-    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return depth > 0 and all(_within(member, depth - 1) for member in members)
 
 
 @lru_cache(4096)

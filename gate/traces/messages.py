@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gate.traces.documents import decoded, section
-from gate.values import Document, Json, as_text
+from gate.model.values import Document, Json, as_text, decoded, section
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "AIMessageChunk": "assistant"} | {
     role: role for role in ("user", "assistant", "system", "tool")
@@ -20,7 +19,7 @@ _BLOCK_TYPES = ("text", "output_text", "input_text", *_REQUESTS, *_RESULTS)
 _REQUEST_REPR = re.compile(r"call_id='([\w-]+)', name='([\w.-]+)', type='function_call'")
 
 
-class Request(NamedTuple):
+class ToolRequest(NamedTuple):
     """A model's request for a tool."""
 
     id: str | None
@@ -32,7 +31,7 @@ class Request(NamedTuple):
 class Message:
     role: str
     text: str = ""
-    requests: list[Request] = field(default_factory=list)
+    requests: list[ToolRequest] = field(default_factory=list)
     result: str | None = None
     failed: bool = False
 
@@ -88,7 +87,9 @@ def _from_message(given: Document, role: str) -> Message:
     message = _from_blocks(content, role) if is_blocks else Message(role, as_text(content or ""))  # type: ignore[arg-type]
     for call in given.get("tool_calls") or ():
         if isinstance(call, dict) and call.get("id") not in [request.id for request in message.requests if request.id]:
-            message.requests.append(Request(call.get("id"), call.get("name") or section(call, "function").get("name")))
+            message.requests.append(
+                ToolRequest(call.get("id"), call.get("name") or section(call, "function").get("name"))
+            )
     if role == "tool" or "tool_call_id" in given:
         message.role, message.failed = "tool", message.failed or given.get("status") == "error"
         message.result = message.text if message.result is None else message.result
@@ -103,14 +104,14 @@ def _from_blocks(blocks: list[Json], role: str) -> Message:
         elif "toolUse" in block or block.get("type") in _REQUESTS:
             use = section(block, "toolUse") or block
             call_id = use.get("toolUseId") or use.get("call_id") or use.get("id")
-            message.requests.append(Request(call_id, use.get("name"), use.get("input", use.get("arguments"))))
+            message.requests.append(ToolRequest(call_id, use.get("name"), use.get("input", use.get("arguments"))))
         elif "toolResult" in block or block.get("type") in _RESULTS:
             _add_result(message, section(block, "toolResult") or block)
         elif "text" in block or "json" in block or block.get("type") == "text":
             texts.append(as_text(block.get("text", block.get("json", block.get("content", "")))))
     message.text = "\n".join(texts)
     if message.text.startswith("Response"):
-        message.requests += [Request(*found) for found in _REQUEST_REPR.findall(message.text)]
+        message.requests += [ToolRequest(*found) for found in _REQUEST_REPR.findall(message.text)]
     return message
 
 

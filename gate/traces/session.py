@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from gate.errors import listing
-from gate.redaction import folded
-from gate.results import Turn, Usage
+from gate.model.errors import listing
+from gate.model.text import folded
+from gate.model.turns import Turn, Usage
+from gate.model.values import Document, section
 from gate.traces import completeness
-from gate.traces.documents import AS_HEARD, cleaned, identity, is_telemetry, scope_of, section
+from gate.traces.documents import AS_HEARD, cleaned, identity, is_telemetry, scope_of
 from gate.traces.spans import Role, is_plumbing
 from gate.traces.trace import Trace
-from gate.values import Document
 
 MOST_DOCUMENTS = 20_000  # what Evaluate takes in one call
 
@@ -76,7 +76,7 @@ def _read(session_id: str, documents: Iterable[Document], sent: Sequence[Turn] |
 def _as_heard(turn: Turn, attributes: Document | None) -> Turn:
     if not attributes:
         return turn
-    return turn.but(
+    return turn.replace(
         **{field: str(attributes[name]) if name in attributes else None for field, name in AS_HEARD.items()}
     )
 
@@ -126,4 +126,4 @@ def _joined(sent: Turn, traces: list[Trace]) -> Turn:
         (call for trace in traces for call in trace.tool_calls(traces[0].start)), key=lambda call: call.start
     )
     tokens = Usage.of(trace.turn.tokens for trace in traces)
-    return sent.but(tool_calls=tuple(calls), trace_id=traces[0].id, tokens=tokens, model=traces[0].turn.model)
+    return sent.replace(tool_calls=tuple(calls), trace_id=traces[0].id, tokens=tokens, model=traces[0].turn.model)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property, lru_cache
 
-from gate.results import Usage
-from gate.traces.documents import decoded, scope_of, section
-from gate.traces.messages import Message, Request, blocks_text, read_messages
-from gate.values import Document, Json, as_text
+from gate.model.turns import Usage
+from gate.model.values import Document, Json, as_text, decoded, section
+from gate.traces.documents import scope_of
+from gate.traces.messages import Message, ToolRequest, blocks_text, read_messages
 
 
 class Role(Enum):
@@ -251,5 +251,5 @@ def _from_fields(fields: Document, default_role: str) -> Message:
         if found := _NUMBERED_CALL.fullmatch(key):
             calls.setdefault(found[1], {})[found[2]] = value
     text = fields.get("content") or "\n".join(str(v) for k, v in fields.items() if k.endswith("message_content.text"))
-    requests = [Request(call.get("id"), call.get("name")) for call in calls.values()]
+    requests = [ToolRequest(call.get("id"), call.get("name")) for call in calls.values()]
     return Message(str(fields.get("role") or default_role), str(text), requests)

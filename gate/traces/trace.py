@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from gate.results import ToolCall, Turn, Usage
+from gate.model.calls import ToolCall
+from gate.model.turns import Turn, Usage
+from gate.model.values import Document
 from gate.traces.documents import is_record
 from gate.traces.spans import Role, Span
-from gate.values import Document
 
 NANOSECONDS = 1e9
 

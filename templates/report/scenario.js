@@ -2,7 +2,7 @@
 
 const WORST_FIRST = ["fail", "error", "undetermined", "pass", "not applicable"];
 const severity = (judgement) => WORST_FIRST.indexOf(judgement.status);
-const unwell = (judgement) => severity(judgement) < WORST_FIRST.indexOf("pass") && !judgement.advisory;
+const didNotPass = (judgement) => severity(judgement) < WORST_FIRST.indexOf("pass") && !judgement.advisory;
 
 const message = (who, selector, content) =>
   element(`div.message${selector}`, element("small", who), element("p.text", content));
@@ -161,10 +161,10 @@ function scenarioView(scenario) {
       "button",
       { onclick: () => showRepeat(index) },
       `Repeat ${trial.repeat}`,
-      trial.judgements.some(unwell) && element("span.low", " fell short"),
+      trial.judgements.some(didNotPass) && element("span.low", " fell short"),
     ),
   );
-  if (repeats.length) showRepeat(Math.max(0, scenario.trials.findIndex((trial) => trial.judgements.some(unwell))));
+  if (repeats.length) showRepeat(Math.max(0, scenario.trials.findIndex((trial) => trial.judgements.some(didNotPass))));
   return [
     element("h2", { id: "scenario-title", tabindex: -1 }, badge(scenario.status), element("bdi", scenario.id)),
     element("p", chips(scenario), run.dataset && scenario.line && element("small", `${run.dataset}:${scenario.line}`)),

@@ -12,7 +12,7 @@ const decisionsOn = (scenario) =>
   scenario.trials.flatMap((trial) =>
     trial.judgements.filter((_, position) => decisions.get(keyOf(scenario, trial, position))?.decision),
   ).length;
-const gatesOf = (scenario) => new Set(judgementsOf(scenario).filter(unwell).map(({ evaluator }) => shortName(evaluator)));
+const gatesOf = (scenario) => new Set(judgementsOf(scenario).filter(didNotPass).map(({ evaluator }) => shortName(evaluator)));
 
 function searchable(scenario) {
   const turns = scenario.trials.flatMap((trial) => trial.turns);

@@ -1,4 +1,4 @@
-"""A Strands agent with the tap, run as a program by tests/test_tap_agent.py: TELEMETRY HANDLER DESCRIPTOR."""
+"""A Strands agent with the tap, run as a program by tests/deploy/test_tap_agent.py: TELEMETRY HANDLER DESCRIPTOR."""
 
 import os
 import sys

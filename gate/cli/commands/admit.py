@@ -24,7 +24,7 @@ def command(threshold: str | None, token_budget: str | None, cdk_outputs: str | 
 
     With RUBRIC, this writes the record that lets its assertions gate. Exit status: 0 admitted, 1 refused.
     """
-    from gate.scoring.admission.request import Request, admit
+    from gate.authoring.admit.admit import Request, admit
 
     context = context_from({"threshold": threshold, "token_budget": token_budget, "cdk_outputs": cdk_outputs})
     raise SystemExit(0 if admit(Request(**options), context, click.echo) else 1)

@@ -3,23 +3,23 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gate.errors import BadInput
-from gate.files import write_file
+from gate.clients.files import write_file
+from gate.model.errors import BadInput
 from gate.report.text import one_line
 
 if TYPE_CHECKING:
-    from gate.history.archive import Archive
+    from gate.archive.runs import Archive
 
 where = click.option("--archive", "address", required=True, help="The folder or s3:// address.")
 
 
 def _open(address: str) -> "Archive":
-    from gate.aws import Aws
-    from gate.history.archive import Archive
-    from gate.history.stores import store_at
-    from gate.pacing import Halt
+    from gate.archive.runs import Archive
+    from gate.archive.stores import store_at
+    from gate.clients.aws import Aws
+    from gate.clients.pacing import Cancellation
 
-    return Archive(store_at(address, Aws(None, Halt())))
+    return Archive(store_at(address, Aws(None, Cancellation())))
 
 
 @click.group("archive")
@@ -34,7 +34,7 @@ def list_runs(address: str, last: int) -> None:
     """Show the newest runs, oldest first."""
     from urllib.parse import unquote
 
-    from gate.scores import shown
+    from gate.verdict.scores import shown
 
     archive = _open(address)
     entries = archive.entries()[-last:]

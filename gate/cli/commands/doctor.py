@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from gate.cli.options import SECRETS_HELP, context_from, input_options
-from gate.errors import BadInput
-from gate.files import write_file
-from gate.onboarding.findings import State
+from gate.clients.files import write_file
+from gate.config.settings import INPUTS
+from gate.doctor.diagnosis import State
+from gate.model.errors import BadInput
 from gate.report.text import one_line, without_commands
-from gate.settings import INPUTS
 
 _COLOURS = {State.OK: "green", State.PROBLEM: "red", State.UNKNOWN: "yellow"}
 
@@ -23,8 +23,8 @@ _COLOURS = {State.OK: "green", State.PROBLEM: "red", State.UNKNOWN: "yellow"}
 @input_options(name for name in INPUTS if name != "merge")
 def command(role_arn: str | None, policy: Path | None, **options: Any) -> None:
     """Check what a run with these options needs, and estimate its cost, without sending a prompt."""
-    from gate.onboarding.doctor import Doctor
-    from gate.onboarding.permissions import least_policy
+    from gate.doctor.checkup import Doctor
+    from gate.doctor.permissions import least_policy
 
     if role_arn and not re.fullmatch(r"arn:aws[a-z-]*:iam::\d{12}:role/\S+", role_arn):
         raise BadInput("--role-arn should look like arn:aws:iam::123456789012:role/NAME.")

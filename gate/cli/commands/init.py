@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from gate.cli.options import context_from, input_options
-from gate.files import write_file
+from gate.clients.files import write_file
 
 _INPUTS = (
     "runtime-arn",
@@ -35,8 +35,8 @@ _INPUTS = (
 @click.option("--action", metavar="OWNER/NAME@REF", help="This action.  [default: where it was installed from]")
 def command(**options: Any) -> None:
     """Write a starter suite, a workflow and its IAM policy. Nothing is overwritten, and AWS is not called."""
-    from gate.onboarding.plan import Choices
-    from gate.onboarding.scaffold import Scaffold
+    from gate.authoring.init.scaffold import Scaffold
+    from gate.authoring.init.setup import Choices
 
     choices = Choices(**{field.name: options.pop(field.name) for field in fields(Choices)})
     scaffold = Scaffold(context_from(options), choices)

@@ -4,9 +4,9 @@ from pathlib import Path
 import click
 
 from gate.cli.options import context_from
-from gate.errors import BadInput
-from gate.files import write_file
-from gate.values import validating
+from gate.clients.files import write_file
+from gate.model.errors import BadInput
+from gate.model.values import validating
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -26,7 +26,7 @@ def package(rubric: Path, output: Path, artifact: tuple[str, ...], python: str |
     """Write the function's zip file. The rubric's sources are read now, and go into it."""
     from gate.deploy.libraries import THIS_PYTHON, Platform
     from gate.deploy.package import bundle_of, packaged
-    from gate.scoring.evidence.rubric import load_rubric
+    from gate.judges.evidence.rubric import load_rubric
 
     if output.suffix != ".zip":
         raise BadInput(f"--output {output} should end in .zip.")
@@ -62,7 +62,7 @@ def replay(package: Path, event: Path) -> None:
     Exit status: 0 for PASS, 1 for FAIL, 3 for an error.
     """
     from gate.deploy.package import replay
-    from gate.suite.formats import read_text
+    from gate.parsing.formats import read_text
 
     answer = json.loads(replay(package, read_text(event)))
     click.echo(json.dumps(answer, ensure_ascii=False, indent=2).encode())

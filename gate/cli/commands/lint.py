@@ -12,10 +12,10 @@ def command(rubrics: tuple[Path, ...]) -> None:
 
     Needs no account. Exit status: 0 if nothing is flagged, 1 otherwise.
     """
-    from gate.scoring.admission.record import barred
-    from gate.scoring.admission.samples import read_samples
-    from gate.scoring.evidence.lint import faults_of, unlike_pairs
-    from gate.scoring.evidence.rubric import load_rubric
+    from gate.judges.admission.record import barred
+    from gate.judges.admission.samples import read_samples
+    from gate.judges.evidence.lint import faults_of, unlike_pairs
+    from gate.judges.evidence.rubric import load_rubric
 
     flagged = False
     for file in map(load_rubric, rubrics):

@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
+from gate.cli.launch import launch
 from gate.cli.options import OF_THE_VERDICT, input_options, inputs_from
-from gate.launch import launch
 
 
 @click.command("merge")

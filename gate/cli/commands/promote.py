@@ -26,7 +26,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 @input_options(["runtime-arn", "qualifier", "traces"])
 def command(**options: Any) -> None:
     """Turn confirmed failures into golden scenarios or admission samples."""
-    from gate.history.promotion import Promotion
+    from gate.authoring.promote.promote import Promotion
 
     promotion = Promotion(**{field.name: options.pop(field.name) for field in fields(Promotion)})
     context = context_from(options)

@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
+from gate.cli.launch import launch
 from gate.cli.options import input_options, inputs_from
-from gate.launch import launch
 
 OPTIONS = "archive dataset evaluators threshold only baseline gate-on token-budget cdk-outputs show-text output-dir"
 

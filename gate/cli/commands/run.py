@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
+from gate.cli.launch import launch
 from gate.cli.options import SECRETS_HELP, input_options, inputs_from
-from gate.launch import launch
-from gate.settings import INPUTS
+from gate.config.settings import INPUTS
 
 
 @click.command("run", epilog=SECRETS_HELP)

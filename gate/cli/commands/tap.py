@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from gate.files import write_file
+from gate.clients.files import write_file
 
 USAGE = """\
 Add these two lines to the agent:

@@ -14,7 +14,7 @@ def command(subject: Path, verdicts: Path, rubric: Path | None) -> None:
 
     Prints the verdicts with their final status. Exit status: 0 if every verdict stands, 1 if not.
     """
-    from gate.scoring.evidence.recheck import recheck_files
+    from gate.judges.evidence.recheck import recheck_files
 
     printed, all_stand = recheck_files(subject, verdicts, rubric)
     click.echo(printed.encode())

@@ -1,1 +1,0 @@
-"""Reaching the agent: readiness, tokens, MCP and invocation."""

@@ -1,0 +1,1 @@
+"""Earlier runs: the archive, and the baseline."""

@@ -1,0 +1,164 @@
+"""What is archived beside a report, so that the run can be scored again."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Literal
+
+import orjson
+
+from gate.clients.files import files_at
+from gate.engine.context import Context
+from gate.model.errors import BadInput
+from gate.model.redaction import hiding, hiding_matches
+from gate.model.results import Findings, Trial
+from gate.model.values import Json, Value, validating
+from gate.sources.files import StoredTraces
+from gate.sources.saved import FOLDER, serialised
+from gate.suite.cases import Case, Dataset
+from gate.suite.load import load_suite
+
+TRACES = "traces.jsonl.gz"  # a line for each session: {id: documents}
+ARTIFACTS = "artifacts.json"
+JUDGING = "judging.json.gz"
+SUITE = "suite/"
+MOST_SEARCHES = 1_000_000  # of an answer for a forbidden pattern; past this, no answer is kept
+
+
+class Judging(Value):
+    """How a run was judged, and what the judges answered."""
+
+    format: Literal[1] = 1
+    evaluators: tuple[str, ...] = ()
+    threshold: float
+    answers: dict[str, Json] = {}
+
+    def packed(self) -> bytes:
+        return gzip.compress(self.model_dump_json().encode(), 3, mtime=0)
+
+    @classmethod
+    def unpacked(cls, content: bytes, name: str) -> "Judging":
+        try:
+            with validating(f"{name} is damaged, or from a later release"):
+                return cls.model_validate_json(gzip.decompress(content))
+        except (OSError, EOFError, zlib.error):
+            raise BadInput(f"{name} is damaged. Give it as the gate wrote it.") from None
+
+
+def judging_of(context: Context, dataset: Dataset) -> Judging:
+    """An answer that holds a secret or a forbidden value is left out whole: an edited one could not be trusted."""
+    hide = hiding(value for case in dataset.cases for value in case.forbidden)
+    patterns = {pattern for case in dataset.cases for pattern in case.forbidden_patterns}
+    hide_matches = hiding_matches(patterns)
+
+    def is_clean(value: Json) -> bool:
+        if isinstance(value, dict | list):
+            return all(map(is_clean, value.values() if isinstance(value, dict) else value))
+        return not isinstance(value, str) or hide_matches(hide(context.secrets.scrub(value))) == value
+
+    given = dict(context.answers.given)
+    searched = given if len(given) * len(patterns) <= MOST_SEARCHES else {}
+    answers = {key: answer for key, answer in searched.items() if is_clean(answer)}
+    return Judging(evaluators=context.settings.evaluators, threshold=context.settings.threshold, answers=answers)
+
+
+def of_run(findings: Findings, context: Context, dataset: Dataset) -> dict[str, bytes]:
+    settings = context.settings
+    traces = (
+        _stored_traces(findings, context, dataset)
+        if settings.traces
+        else _saved_traces(findings, [settings.output_dir])
+    )
+    return files_of(findings, judging_of(context, dataset), _packed(traces))
+
+
+def of_shards(findings: Findings, context: Context) -> dict[str, bytes]:
+    """From what the shards left beside their reports, and the suite if this job has checked it out."""
+    folders = [path.parent for path in files_at(context.settings.merge, "merge", ("report.json",))]
+    paths = [folder / JUDGING for folder in folders if (folder / JUDGING).is_file()]
+    parts = [Judging.unpacked(path.read_bytes(), str(path)) for path in paths]
+    answers = {key: answer for part in parts for key, answer in part.answers.items()}
+    named = tuple(criterion.id for criterion in findings.criteria)
+    judging = parts[0] if parts else Judging(evaluators=named, threshold=context.settings.threshold)
+    files = files_of(findings, judging.replace(answers=answers), _packed(_saved_traces(findings, folders)))
+    with suppress(BadInput):
+        dataset = with_rubrics(load_suite(Path(findings.run.dataset or "")))
+        if {(s.id, s.fingerprint) for s in findings.scenarios} >= {(c.id, c.fingerprint) for c in dataset.cases}:
+            return suite_files(dataset, None) | files
+    return files
+
+
+def files_of(findings: Findings, judging: Judging, traces: bytes) -> dict[str, bytes]:
+    return {JUDGING: judging.packed(), TRACES: traces, ARTIFACTS: _packed_artifacts(findings)}
+
+
+def _trials_of(findings: Findings) -> Iterator[tuple[str, Trial]]:
+    return ((scenario.id, trial) for scenario in findings.scenarios for trial in scenario.trials)
+
+
+def _saved_traces(findings: Findings, folders: Iterable[Path]) -> Iterator[bytes]:
+    """From the output folders of a live run or its shards. A session that never became whole has no file."""
+    files = {path.stem: path for folder in folders for path in (folder / FOLDER).glob("*.json")}
+    sessions = (session for _, trial in _trials_of(findings) for session in trial.session_ids)
+    return (files[session].read_bytes() for session in sessions if session in files)
+
+
+def _stored_traces(findings: Findings, context: Context, dataset: Dataset) -> Iterator[bytes]:
+    by_session: dict[str, list[Case]] = {}
+    cases = {case.id: case for case in dataset.cases}
+    for scenario, trial in _trials_of(findings):
+        for session_id in trial.session_ids:
+            by_session.setdefault(session_id, []).append(cases[scenario])
+    with closing(StoredTraces(context.settings.traces)) as traces:
+        for session_id, its_cases in by_session.items():
+            if not (session := traces.read(session_id)).gaps:  # reading it again would hide what it lacks
+                values = (value for case in its_cases for value in case.forbidden)
+                patterns = (pattern for case in its_cases for pattern in case.forbidden_patterns)
+                yield serialised(session, values, context.secrets, patterns).encode()
+
+
+def _packed(sessions: Iterable[bytes]) -> bytes:
+    packed = io.BytesIO()
+    with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=2, mtime=0) as file:
+        for session in sessions:
+            file.write(session + b"\n")
+    return packed.getvalue()
+
+
+def artifacts_of(trial: Trial) -> dict[str, Json]:
+    return dict(trial.subject.get("artifacts") or {}) if isinstance(trial.subject, dict) else {}
+
+
+def _packed_artifacts(findings: Findings) -> bytes:
+    """{scenario: {repeat: {name: JSON}}}"""
+    artifacts: dict[str, dict[str, Json]] = {}
+    for scenario, trial in _trials_of(findings):
+        if judged := artifacts_of(trial):
+            artifacts.setdefault(scenario, {})[str(trial.repeat)] = judged
+    return orjson.dumps(artifacts)
+
+
+def with_rubrics(dataset: Dataset) -> Dataset:
+    """With its rubrics' checks, which are part of each scenario's fingerprint and of what is redacted."""
+    if not dataset.suite.rubrics and not any(case.rubrics for case in dataset.cases):
+        return dataset
+    from gate.judges.evidence.rubric import with_rubric_checks
+
+    return with_rubric_checks(dataset)
+
+
+def suite_files(dataset: Dataset, prompts: str | None) -> dict[str, bytes]:
+    """The suite as typed, then the rubrics and Python checks that lie in its folder."""
+    if not dataset.path:
+        typed = [line.strip() for line in (prompts or "").split("\n") if line.strip()]
+        return {f"{SUITE}prompts.json": orjson.dumps(typed)} if typed else {}
+    named = {name for case in dataset.cases for name in case.rubrics}
+    named |= {check.python.rpartition(":")[0] for case in dataset.cases for check in case.every_check if check.python}
+    folder = dataset.folder.resolve()
+    paths = sorted({(folder / name).resolve() for name in named})
+    beside = {path.relative_to(folder).as_posix(): path for path in paths if path.is_relative_to(folder)}
+    files = {dataset.path.name: dataset.path} | {name: path for name, path in beside.items() if path.is_file()}
+    return {SUITE + name: path.read_bytes() for name, path in files.items()}

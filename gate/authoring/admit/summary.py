@@ -1,0 +1,32 @@
+"""An admission, in words."""
+
+from collections.abc import Iterator
+
+from gate.judges.admission.bounds import interval
+from gate.judges.admission.decision import Standing
+from gate.model.errors import listing
+from gate.report.text import one_line
+from gate.verdict.scores import shown
+
+
+def summary_lines(standing: Standing) -> Iterator[str]:
+    bad, good, wanted = standing.tallies["fail"], standing.tallies["pass"], standing.policy.accuracy
+    yield f"{one_line(standing.assertion)}: {'refused' if standing.objections else 'admitted'}"
+    yield _rate("misses", bad.wrong, bad.total, "samples that should fail")
+    yield _rate("false alarms", good.wrong, good.total, "samples that should pass")
+    yield _rate("errors", bad.error + good.error, bad.total + good.total, "samples")
+    yield _rate("flips", *standing.flips, "samples judged more than once")
+    yield (
+        f"  {'accuracy':<14}at least {shown(bad.accuracy_at_least, wanted)} where it should fail and "
+        f"{shown(good.accuracy_at_least, wanted)} where it should pass; each needs {shown(wanted)}"
+    )
+    if doubtful := [one_line(s.sample, 80) for s in standing.samples if s.outcome != "right" or s.flipped]:
+        yield f"  {'look at':<14}{listing(doubtful, 6)}"
+    yield from (f"  {objection}" for objection in standing.objections)
+
+
+def _rate(name: str, count: int, total: int, what: str) -> str:
+    if not total:
+        return f"  {name:<14}not measured: there are no {what}"
+    low, high = interval(count, total)
+    return f"  {name:<14}{count} of {total} {what}: {count / total:.1%} (95% interval {low:.1%} to {high:.1%})"

@@ -1,0 +1,80 @@
+"""What the folder, its git repository and this installation tell, so that init need not ask."""
+
+import json
+import re
+import subprocess
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from gate.config import discovery
+from gate.config.runtime import Runtime
+from gate.config.settings import Settings
+from gate.model.errors import BadInput, listing
+from gate.model.values import Json, section
+from gate.parsing.formats import read_tree
+
+PACKAGE = "agentcore-eval-action"
+OUTPUTS_FILES = ("outputs.json", "cdk-outputs.json")
+CLI_PROJECT_FILE = Path("agentcore/agentcore.json")
+REPOSITORY = r"[\w.-]+/[\w.-]+"
+_REMOTE = re.compile(rf"(?:(?:https?|ssh)://[^/]+/|[^/]+:)({REPOSITORY}?)(?:\.git)?/?", re.ASCII)
+
+
+def _git(*arguments: str) -> str | None:
+    with suppress(OSError, subprocess.CalledProcessError):
+        return subprocess.run(["git", *arguments], capture_output=True, text=True, check=True).stdout.strip()
+    return None
+
+
+def root() -> Path:
+    """Where workflows live, and where their paths start."""
+    return Path(_git("rev-parse", "--show-toplevel") or ".").resolve()
+
+
+def _repository_at(url: str | None) -> str | None:
+    """OWNER/NAME, without the credentials that an address may hold."""
+    found = _REMOTE.fullmatch(url or "")
+    return found[1] if found else None
+
+
+def own_repository() -> str | None:
+    return _repository_at(_git("remote", "get-url", "origin"))
+
+
+def installed_action() -> str | None:
+    """OWNER/NAME@COMMIT, if this package was installed from its repository."""
+    with suppress(metadata.PackageNotFoundError, ValueError, KeyError):
+        origin = json.loads(metadata.distribution(PACKAGE).read_text("direct_url.json") or "")
+        if repository := _repository_at(origin["url"]):
+            return f"{repository}@{origin['vcs_info']['commit_id']}"
+    return None
+
+
+def outputs_file() -> Path | None:
+    return next((path for path in map(Path, OUTPUTS_FILES) if path.is_file() and Path("cdk.json").is_file()), None)
+
+
+def runtime_among(outputs: dict[str, str], settings: Settings) -> str | None:
+    """For a stack that has no output named RuntimeArn."""
+    arns = {value for value in outputs.values() if re.fullmatch(r"arn:.*:runtime/[\w-]+", value)}
+    if len(arns := arns - set(settings.mcp_runtime_arn)) > 1:
+        raise BadInput(f"{settings.cdk_outputs} names several runtimes ({listing(sorted(arns))}). Give --runtime-arn.")
+    return Settings.from_inputs({"runtime-arn": arns.pop()}).runtime_arn if arns else None
+
+
+def takes_tokens(runtime: Runtime) -> bool:
+    """Whether the starter toolkit's or the AgentCore CLI's project gives the runtime a JWT authorizer."""
+    for agent in _agents(discovery.TOOLKIT_FILE, "agents"):
+        if section(agent, "bedrock_agentcore").get("agent_arn") == runtime.arn:
+            return bool(agent.get("authorizer_configuration"))
+    for agent in _agents(CLI_PROJECT_FILE, "runtimes"):
+        if f"_{runtime.name}".endswith(f"_{agent.get('name')}"):  # the CLI puts the project's name first
+            return bool(agent.get("authorizerType") == "CUSTOM_JWT")
+    return False
+
+
+def _agents(path: Path, key: str) -> list[Json]:
+    tree = read_tree(path) if path.is_file() else None
+    found = tree.get(key) if isinstance(tree, dict) else None
+    return [agent for agent in (found.values() if isinstance(found, dict) else found or ()) if isinstance(agent, dict)]

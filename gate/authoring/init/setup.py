@@ -1,0 +1,137 @@
+"""From init's options and the project's files to the gate that it sets up. Nothing is written or requested here."""
+
+import re
+from dataclasses import dataclass
+
+from pydantic import SecretStr
+
+from gate.authoring.init import project
+from gate.config import discovery
+from gate.config.runtime import Runtime
+from gate.config.settings import Settings
+from gate.doctor.needs import Needs, of_model
+from gate.doctor.permissions import ANY_ACCOUNT, Account, Feature, Permission
+from gate.engine.context import Context
+from gate.engine.preparation import resolved
+from gate.judges.catalogue import KNOWN, parse_choices
+from gate.model.errors import BadInput, suggest
+from gate.suite.cases import Dataset
+from gate.suite.model import Suite
+
+LOOPBACK = "http://127.0.0.1:8080"
+_PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Those of init's options that are not inputs of the action."""
+
+    deploy: str | None = None
+    tap: bool = False
+    in_job: bool = False
+    model: str | None = None
+    repository: str | None = None
+    action: str | None = None
+    account: str | None = None
+    region: str | None = None
+
+
+class Plan:
+    def __init__(self, context: Context, dataset: Dataset, choices: Choices) -> None:
+        self.choices, self.given = choices, context.settings
+        _check(self.given, choices)
+        self.uses_tap = choices.tap or choices.in_job
+        self.context = self._with_the_agent(context)
+        self.settings = settings = self.context.settings
+        self.agent = Runtime.at(settings.runtime_arn) if settings.runtime_arn else None
+        oauth = settings.token_endpoint or settings.client_id or settings.scope
+        self.needs = Needs(self.context, dataset)
+        has_callers = bool(oauth or settings.secret_id or self.needs.identities)
+        by_project = bool(self.needs.agent and not has_callers and project.takes_tokens(self.needs.agent))
+        self.needs_a_client = by_project or bool(oauth and not settings.secret_id and self.needs.is_live)
+        if self.needs_a_client:
+            self.needs.learnt.takes_tokens = {runtime.arn: True for runtime in self.needs.runtimes}
+        self.account = self._account() if self._permissions(ANY_ACCOUNT) else None
+        self.permissions = self._permissions(self.account) if self.account else []
+        self.repository = choices.repository or project.own_repository()
+        self.action = choices.action or project.installed_action()
+
+    @property
+    def follows_outputs(self) -> bool:
+        """Whether the workflow reads its own deployment's outputs, rather than the values that they hold today."""
+        return bool(self.choices.deploy and self.settings.cdk_outputs and self._outputs_name_the_agent)
+
+    @property
+    def role(self) -> str:
+        name = self.agent.name if self.agent else (self.repository or project.root().name).rpartition("/")[2]
+        return re.sub(r"[^\w.-]", "-", f"agentcore-eval-{name}", flags=re.ASCII)[:64]
+
+    @property
+    def role_arn(self) -> str | None:
+        return f"arn:{self.account.partition}:iam::{self.account.id}:role/{self.role}" if self.account else None
+
+    def _with_the_agent(self, context: Context) -> Context:
+        settings = context.settings
+        is_deployed = not (settings.traces or self.choices.in_job)
+        if is_deployed and not (settings.runtime_arn or settings.cdk_outputs):
+            settings = settings.replace(cdk_outputs=project.outputs_file())
+        context = resolved(context.with_settings(settings), Dataset(Suite()))
+        settings, self._outputs_name_the_agent = context.settings, bool(context.settings.runtime_arn)
+        arn = settings.runtime_arn or project.runtime_among(context.outputs, settings)
+        if not arn and (is_deployed or not self.choices.account):
+            arn = discovery.find_agent() if is_deployed else _agent_if_any()
+        if not arn and is_deployed:
+            raise BadInput(
+                "No agent was found here. Give --runtime-arn or --cdk-outputs; --in-job, to build and start the "
+                "agent on the runner; or --traces, to score stored ones."
+            )
+        tap_key = SecretStr("given to the workflow") if self.uses_tap else None
+        agent_url = LOOPBACK if self.choices.in_job else None
+        return context.with_settings(settings.replace(runtime_arn=arn, tap_key=tap_key, agent_url=agent_url))
+
+    def _account(self) -> Account:
+        if self.agent:
+            return Account(self.agent.partition, self.agent.region, self.agent.account)
+        region, account = self.choices.region, self.choices.account
+        if not (region and account):
+            raise BadInput(
+                "The workflow needs an AWS role. Give --account and --region; or --evaluators none, for checks alone."
+            )
+        return Account(
+            next((p for start, p in _PARTITIONS.items() if region.startswith(start)), "aws"), region, account
+        )
+
+    def _permissions(self, account: Account) -> list[Permission]:
+        model = of_model(account, Feature.STREAMED_MODEL, self.choices.model) if self.choices.model else ()
+        return [*self.needs.permissions(account), *model]
+
+
+def _agent_if_any() -> str | None:
+    """Only for its account and region, so a project that has not been deployed is no obstacle."""
+    try:
+        return discovery.find_agent()
+    except BadInput:
+        return None
+
+
+def _check(settings: Settings, choices: Choices) -> None:
+    modes = {"--traces": settings.traces, "--in-job": choices.in_job, "--deploy": choices.deploy}
+    if len(chosen := [name for name, given in modes.items() if given]) > 1:
+        raise BadInput(f"{' and '.join(chosen)} cannot be used together. Keep one.")
+    if choices.tap and settings.traces:
+        raise BadInput("--tap has no use with --traces, since no agent is asked. Remove it.")
+    if choices.model and not choices.in_job:
+        raise BadInput("--model goes with --in-job. A deployed agent calls its model with its own role.")
+    for name in (choice.id for choice in parse_choices(settings.evaluators)):
+        if name not in KNOWN and not re.fullmatch(r"(Builtin|ThirdParty)\.[\w.]+|[\w-]+-[a-zA-Z0-9]{10}", name):
+            raise BadInput(f"evaluators: there is no evaluator {name}. {suggest(name, KNOWN)}")
+    forms = {
+        "--repository": (choices.repository, project.REPOSITORY, "OWNER/NAME"),
+        "--action": (choices.action, rf"{project.REPOSITORY}@[\w./-]+", "OWNER/agentcore-eval-action@v1"),
+        "--account": (choices.account, r"\d{12}", "123456789012"),
+        "--region": (choices.region, r"[a-z]+(-[a-z]+)+-\d+", "eu-west-1"),
+        "--model": (choices.model, r"[\w.:/-]+", "a Bedrock model's id or ARN"),
+    }
+    for option, (value, form, example) in forms.items():
+        if value and not re.fullmatch(form, value, re.ASCII):
+            raise BadInput(f"{option} should look like {example}.")

@@ -1,0 +1,1 @@
+"""The checks that code decides, with no model and no network."""

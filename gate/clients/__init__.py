@@ -1,0 +1,1 @@
+"""AWS, HTTP and the file system, with rate limits and cancellation."""

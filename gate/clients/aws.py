@@ -1,0 +1,124 @@
+"""AWS clients, made on first use, and their errors in the gate's own terms."""
+
+import threading
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import Any
+
+from gate.clients.pacing import Cancellation, RateLimiter
+from gate.model.errors import BadInput, CallFailed, GateError, NotFound, Throttled, Transient, Unmeasurable
+from gate.model.values import Document
+
+CONTROL = "bedrock-agentcore-control"
+CONNECTIONS = 200
+READ_TIMEOUTS = {"bedrock-agentcore": 330, "bedrock-runtime": 330}  # a Lambda evaluator may run for 300 s
+CALLS_A_SECOND = {"start_query": 10, "get_query_results": 10, "filter_log_events": 5, "start_batch_evaluation": 3}
+_BAD_CREDENTIALS = ("UnrecognizedClient", "InvalidClientTokenId", "InvalidAccessKeyId", "ExpiredToken", "Signature")
+_THROTTLING = ("Throttl", "TooManyRequests", "LimitExceeded", "QuotaExceeded", "SlowDown")
+_GET_CREDENTIALS = "Run aws-actions/configure-aws-credentials before this step, or set AWS_PROFILE on your own machine."
+
+
+class Denied(Unmeasurable):
+    """The AWS identity lacks a permission."""
+
+
+@cache
+def _service_models() -> Any:
+    """Reading them is most of the cost of a client, so every session shares them."""
+    from botocore.loaders import create_loader
+
+    return create_loader()
+
+
+class Aws:
+    def __init__(self, region: str | None, cancellation: Cancellation) -> None:
+        self.cancellation = cancellation
+        self._region = region
+        self._clients: dict[str, Any] = {}
+        self._paces: dict[str, RateLimiter] = {}
+        self._lock = threading.RLock()
+
+    @cached_property
+    def _session(self) -> Any:
+        import boto3
+        import botocore.session
+
+        core = botocore.session.Session()
+        core.register_component("data_loader", _service_models())
+        return boto3.Session(region_name=self._region, botocore_session=core)
+
+    def client(self, service: str) -> Any:
+        from botocore.config import Config
+        from botocore.exceptions import BotoCoreError
+
+        with self._lock:
+            if service not in self._clients:
+                # Retrying is left to Pace, which knows about quotas and cancellation.
+                config = Config(
+                    retries={"total_max_attempts": 1},
+                    connect_timeout=10,
+                    read_timeout=READ_TIMEOUTS.get(service, 60),
+                    max_pool_connections=CONNECTIONS,
+                    tcp_keepalive=True,
+                )
+                try:
+                    self._clients[service] = self._session.client(service, config=config)
+                except (BotoCoreError, ValueError) as error:
+                    raise BadInput(f"AWS is not set up: {error} Set AWS_REGION. {_GET_CREDENTIALS}") from None
+            return self._clients[service]
+
+    def region(self, service: str) -> str:
+        return str(self.client(service).meta.region_name)
+
+    def credentials(self) -> Any:
+        with self._lock:
+            credentials = self._session.get_credentials()
+        if credentials is None:
+            raise BadInput(f"There are no AWS credentials. {_GET_CREDENTIALS}")
+        return credentials.get_frozen_credentials()
+
+    def call(self, service: str, operation: str, /, **parameters: Any) -> Document:
+        """One operation, paced and retried."""
+        pace = self._paces.setdefault(operation, RateLimiter(self.cancellation, CALLS_A_SECOND.get(operation, 50)))
+        return pace.call(lambda: self.attempt(service, operation, **parameters))
+
+    def pages(self, service: str, operation: str, key: str, /, **parameters: Any) -> Iterator[Document]:
+        """The items under `key`, over every page of an operation that pages by nextToken."""
+        while True:
+            page = self.call(service, operation, **parameters)
+            yield from page.get(key, [])
+            if not page.get("nextToken"):
+                return
+            parameters["nextToken"] = page["nextToken"]
+
+    def attempt(self, service: str, operation: str, /, **parameters: Any) -> Document:
+        from botocore import exceptions, parsers
+
+        client = self.client(service)
+        action = f"{client.meta.service_model.signing_name}:{client.meta.method_to_api_mapping[operation]}"
+        try:
+            return dict(getattr(client, operation)(**parameters))
+        except exceptions.ClientError as error:
+            details, status = error.response["Error"], error.response["ResponseMetadata"]["HTTPStatusCode"]
+            raise failure(action, status, details.get("Code") or str(status), details.get("Message", "")) from None
+        except (exceptions.ConnectionError, exceptions.HTTPClientError, parsers.ResponseParserError) as error:
+            raise Transient(f"{action} got no usable answer: {error}") from None
+        except exceptions.ParamValidationError as error:
+            raise CallFailed(f"{action} cannot take this request: {error}") from None
+        except exceptions.BotoCoreError as error:
+            raise BadInput(f"{action} cannot be called: {error}. {_GET_CREDENTIALS}") from None
+
+
+def failure(action: str, status: int, code: str, message: str) -> GateError:
+    said = f"{action} answered {code}: {message}".rstrip(". ") + "."
+    if any(part in code for part in _BAD_CREDENTIALS):
+        return BadInput(f"{said} The AWS credentials are wrong or have expired. {_GET_CREDENTIALS}")
+    if status in (402, 429) or any(part in code for part in _THROTTLING):
+        return Throttled(said)
+    if status in (401, 403) or "AccessDenied" in code:
+        return Denied(f"{said} Allow {action} for the role that runs the gate; see docs/iam.md.")
+    if status == 404 or "NotFound" in code:
+        return NotFound(said)
+    if status >= 500 or "Retryable" in code:
+        return Transient(said)
+    return CallFailed(said)

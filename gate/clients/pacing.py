@@ -1,0 +1,169 @@
+"""How fast to go: quotas, back-off, and the number of agent sessions at once."""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import TypeVar
+
+import tenacity
+
+from gate.model.errors import GateError, Throttled, Transient, Unmeasurable
+
+T = TypeVar("T")
+
+
+class Cancellation:
+    """The run's stop signal. Every wait goes through it, so that a cancelled run ends at once."""
+
+    def __init__(self) -> None:
+        self.cause: GateError | None = None
+        self._stopped = threading.Event()
+
+    def cancel(self, cause: GateError) -> None:
+        self.cause = self.cause or cause
+        self._stopped.set()
+
+    def sleep(self, seconds: float) -> None:
+        if self._stopped.wait(max(seconds, 0)):
+            raise Unmeasurable(str(self.cause))
+
+    def check(self) -> None:
+        self.sleep(0)
+
+
+def run_concurrently(cancellation: Cancellation, steps: Iterable[Callable[[], object]]) -> None:
+    """The first step to fail stops the others, and a cancelled run does not wait for any."""
+    pool = ThreadPoolExecutor(16, "prepare")
+    pending: set[Future[object]] = set(map(pool.submit, steps))
+    pool.shutdown(wait=False)
+    try:
+        while pending:
+            done, pending = wait(pending, 0.1, FIRST_EXCEPTION)
+            cancellation.check()
+            for step in done:
+                step.result()
+    except GateError as error:
+        cancellation.cancel(error)
+        raise
+
+
+class RateLimiter:
+    """Calls to one API: within its documented quota, further apart while it throttles, and retried."""
+
+    ATTEMPTS = 4
+    PATIENCE = 75.0  # seconds of unbroken throttling; longer than a per-minute quota takes to renew
+    WIDEST_GAP = 1.0
+
+    def __init__(self, cancellation: Cancellation, quota: float = math.inf, window: float = 1.0) -> None:
+        self._cancellation, self._quota, self._window = cancellation, quota, window
+        self._queue = threading.Lock()
+        self._spent: deque[float] = deque()
+        self._gap = self._last_start = self._slowed_at = 0.0
+        self._throttled_since: float | None = None
+
+    def call(self, request: Callable[[], T], cost: Callable[[], int] = lambda: 1) -> T:
+        """Make a request that is safe to repeat. `cost` is its share of the quota, asked before each try."""
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Transient),
+            stop=tenacity.stop_after_attempt(self.ATTEMPTS),
+            wait=tenacity.wait_exponential(multiplier=0.25) + tenacity.wait_random(0, 0.1),
+            sleep=self._cancellation.sleep,
+            reraise=True,
+        )
+        return retrying(lambda: self.outlast_throttling(request, cost))
+
+    def outlast_throttling(self, request: Callable[[], T], cost: Callable[[], int] = lambda: 1) -> T:
+        """Repeat a request only while the service turns it away unheard."""
+        while True:
+            started = self._admit(cost())
+            try:
+                result = request()
+            except Throttled:
+                self._slow_down(started)
+                if self._out_of_patience():
+                    raise
+            else:
+                self._throttled_since = None
+                return result
+
+    def _out_of_patience(self) -> bool:
+        since = self._throttled_since
+        return since is not None and time.monotonic() - since > self.PATIENCE
+
+    def _admit(self, cost: int) -> float:
+        with self._queue:
+            self._cancellation.sleep(0 if self._out_of_patience() else self._last_start + self._gap - time.monotonic())
+            while self._spent and len(self._spent) + cost > self._quota:
+                # The service sees each call a little later than it was sent.
+                self._cancellation.sleep(self._spent.popleft() + self._window * 1.005 - time.monotonic())
+            self._last_start = time.monotonic()
+            self._gap *= 0.8
+            if self._quota < math.inf:
+                self._spent.extend([self._last_start] * cost)
+            return self._last_start
+
+    def _slow_down(self, started: float) -> None:
+        now = time.monotonic()
+        self._throttled_since = self._throttled_since or now
+        if started >= self._slowed_at:  # calls that were already on their way say nothing about the new pace
+            self._gap = min(max(self._gap * 2, 0.05), self.WIDEST_GAP)
+            self._slowed_at = now
+
+
+class ConcurrencyLimit:
+    """Agent sessions at once, first come first served: fewer when the agent struggles, more as it copes."""
+
+    def __init__(self, cancellation: Cancellation, most: int) -> None:
+        self._cancellation, self._most = cancellation, most
+        self._limit = float(most)
+        self._busy = self._retrying = self._streak = 0
+        self._line: deque[threading.Event] = deque()
+        self._lock = threading.Lock()
+
+    @property
+    def limit(self) -> int:
+        """Halved while a second try is due, so that our own load is not what fails it."""
+        return max(1, int(self._limit / (2 if self._retrying else 1)))
+
+    @contextmanager
+    def hold(self, *, second_try: bool = False) -> Iterator[None]:
+        turn = threading.Event()
+        with self._lock:
+            self._retrying += second_try
+            (self._line.appendleft if second_try else self._line.append)(turn)
+            self._call_next()
+        turn.wait()
+        try:
+            self._cancellation.check()
+            yield
+        finally:
+            with self._lock:
+                self._busy -= 1
+                self._retrying -= second_try
+                self._call_next()
+
+    def struggled(self) -> None:
+        """The sessions that are still going show what the agent can bear."""
+        with self._lock:
+            self._limit = max(1.0, min(self._limit, self._busy - 1))
+            self._streak = 0
+
+    def coped(self) -> None:
+        """Cautious at first, and bolder the longer nothing goes wrong."""
+        with self._lock:
+            self._streak += 1
+            self._limit = min(self._most, self._limit + min(1, self._streak / (4 * self._limit)))
+
+    def not_to_blame(self) -> None:
+        """A scenario crashed under light load too, so give back what its first crash took."""
+        with self._lock:
+            self._limit = min(self._most, self._limit + 1)
+
+    def _call_next(self) -> None:
+        while self._line and self._busy < self.limit:
+            self._busy += 1
+            self._line.popleft().set()

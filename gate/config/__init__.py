@@ -1,0 +1,1 @@
+"""The inputs, and the project files that fill them in."""

@@ -1,0 +1,190 @@
+"""Where and how to run: the one model behind action.yml, the command's options and the docs' table."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+
+from gate.config.runtime import Runtime
+from gate.model.values import Json, Value, validating
+
+SECRET_INPUTS = ("client-secret", "tap-key", "github-token")
+MOST_SHARDS = 256  # the size of GitHub's largest matrix
+
+
+def input_name(field: str) -> str:
+    return field.replace("_", "-")
+
+
+def _items(value: Json) -> Json:
+    return [item.strip() for item in re.split(r"[,\n]", value) if item.strip()] if isinstance(value, str) else value
+
+
+def _lines(value: Json) -> Json:
+    return [line.strip() for line in value.split("\n") if line.strip()] if isinstance(value, str) else value
+
+
+def _shard(value: Json) -> Json:
+    found = re.fullmatch(r"(\d{1,3})\s*/\s*(\d{1,3})", value)
+    if not found or not 1 <= int(found[1]) <= int(found[2]) <= MOST_SHARDS:
+        raise ValueError(f"write it like 2/8, counting from 1, with at most {MOST_SHARDS} shards")
+    return found.groups()
+
+
+def _price(value: Json) -> Json:
+    if not (found := re.fullmatch(r"\$?(\d*\.?\d+)\s*/\s*\$?(\d*\.?\d+)", value)):
+        raise ValueError("write it like 3/15")
+    return found.groups()
+
+
+def _arn(arn: str) -> str:
+    Runtime.at(arn)
+    return arn
+
+
+def web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("should be an address that starts with https:// or http://")
+    if parts.username or parts.password:
+        raise ValueError("cannot hold a user name or password")
+    return url
+
+
+def _lower(value: Json) -> Json:
+    return value.lower() if isinstance(value, str) else value
+
+
+Arn = Annotated[str, AfterValidator(_arn)]
+Url = Annotated[str, AfterValidator(web_address)]
+Seconds = Annotated[float, Field(gt=0, le=8 * 3600)]
+
+
+class Settings(Value):
+    model_config = ConfigDict(alias_generator=input_name, extra="forbid")
+
+    runtime_arn: Arn | None = Field(
+        None, description="The agent's runtime. If unset, it is looked up in the project's files."
+    )
+    qualifier: str = Field("DEFAULT", pattern=r"^[a-zA-Z]\w{0,47}$", description="The runtime's endpoint.")
+    runtime_version: str | None = Field(None, pattern=r"^[1-9]\d*$", description="The version that must be serving.")
+    dataset: Path | None = Field(None, description="A suite file: YAML, JSON, JSON Lines or CSV.")
+    prompts: str | None = Field(None, description="Prompts, one a line, instead of a dataset.")
+    threshold: float = Field(0.8, ge=0, le=1, description="The lowest passing score, from 0 to 1.")
+    evaluators: Annotated[tuple[str, ...], BeforeValidator(_items)] = Field(
+        (),
+        description="Ids by comma or line, each with >=, <= or =Label if needed; none runs only checks. "
+        "If unset: GoalSuccessRate, Correctness, ToolSelectionAccuracy and ToolParameterAccuracy.",
+    )
+    mcp_runtime_arn: Annotated[tuple[Arn, ...], BeforeValidator(_items)] = Field(
+        (), description="MCP runtimes to wait for and warm."
+    )
+    mcp_url: Annotated[tuple[Url, ...], BeforeValidator(_items)] = Field(
+        (), description="MCP servers outside AgentCore."
+    )
+    token_endpoint: Url | None = Field(
+        None, description="The OAuth token endpoint. Without OAuth, calls are signed with SigV4."
+    )
+    client_id: str | None = Field(None, description="The OAuth client's id.")
+    client_secret: SecretStr | None = Field(None, description="The OAuth client's secret.")
+    scope: str | None = Field(None, description="OAuth scopes, separated by spaces.")
+    secret_id: str | None = Field(
+        None,
+        description="A JSON secret in Secrets Manager with client_id, client_secret, token_endpoint, scope or tap_key.",
+    )
+    cdk_outputs: Path | None = Field(
+        None, description="CDK's outputs file. Its outputs fill the inputs that are unset."
+    )
+    traces: Annotated[tuple[str, ...], BeforeValidator(_lines)] = Field(
+        (), description="Stored traces to score instead of invoking an agent: files, folders or globs, or archive:RUN."
+    )
+    agent_url: Url | None = Field(
+        None, description="An agent outside AgentCore that serves its HTTP contract. Needs tap-key."
+    )
+    tap_key: SecretStr | None = Field(None, description="Fetch spans from the agent's tap instead of CloudWatch.")
+    traffic: str | None = Field(
+        None,
+        description="Score existing sessions with batch evaluation: a window such as 24h, session ids, or dataset.",
+    )
+    online: str | None = Field(
+        None, description="Gate on an online evaluation's results: CONFIG_ID 24h, or CANARY_ID vs STABLE_ID 1h."
+    )
+    ready_timeout: Seconds = Field(600, description="Seconds to wait for the deployment.")
+    trace_timeout: Seconds = Field(600, description="Seconds to wait for a session's spans.")
+    turn_timeout: Seconds = Field(900, description="Seconds to wait for one reply.")
+    concurrency: int = Field(
+        25, ge=1, le=500, description="The most conversations with the agent at once. Fewer are used under throttling."
+    )
+    repeats: int = Field(1, ge=1, le=100, description="Runs of each scenario.")
+    token_budget: int | None = Field(
+        None, ge=1, description="Start nothing new once agent and judges have used this many tokens."
+    )
+    agent_price: Annotated[tuple[float, float], BeforeValidator(_price)] | None = Field(
+        None,
+        description="Dollars for a million input and output tokens of the agent's model, such as 3/15, "
+        "for the estimate.",
+    )
+    only: Annotated[tuple[str, ...], BeforeValidator(_items)] = Field(
+        (), description="Run only these: ids, patterns, tag:NAME or failed:REPORT, by comma or line."
+    )
+    shard: Annotated[tuple[int, int], BeforeValidator(_shard)] | None = Field(
+        None, description="This job's part of the suite, such as 2/8."
+    )
+    merge: Annotated[tuple[str, ...], BeforeValidator(_lines)] = Field(
+        (), description="Shards' reports to join into one verdict instead of running: a folder or glob, one a line."
+    )
+    baseline: str | None = Field(
+        None, description="An earlier report.json; or archive, for the base branch's latest run; or archive:BRANCH."
+    )
+    archive: str | None = Field(None, description="A folder or s3:// address that keeps every run.")
+    gate_on: Annotated[Literal["score", "interval"], BeforeValidator(_lower)] = Field(
+        "score", description="With interval, a score passes only if its whole 95% interval does."
+    )
+    show_text: bool | None = Field(
+        None,
+        description="Show prompts, replies and reasons in the comment, summary and log. If unset: "
+        "only in a private repository.",
+    )
+    template: Path | None = Field(None, description="A Jinja template for the comment, which may extend comment.md.j2.")
+    comment: bool = Field(True, description="Whether to comment on the pull request.")
+    comment_key: str | None = Field(
+        None, description="Tells this gate's comment from those of the same step in other matrix jobs."
+    )
+    pull_request: int | None = Field(
+        None, ge=1, description="The pull request to comment on, if the event does not lead to it."
+    )
+    github_token: SecretStr | None = Field(None, description="The token that posts the comment.")
+    output_dir: Path = Field(Path("eval-results"), description="Where the reports and traces are written.")
+
+    @classmethod
+    def from_inputs(cls, inputs: Mapping[str, str | None]) -> Self:
+        """A blank input means unset."""
+        with validating("Input"):
+            return cls.model_validate(
+                {name: value.strip() for name, value in inputs.items() if value and value.strip()}
+            )
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.dataset and self.prompts:
+            raise ValueError("give dataset or prompts, not both")
+        if len(modes := [name for name in ("traces", "merge", "traffic", "online") if getattr(self, name)]) > 1:
+            raise ValueError(f"{' and '.join(modes)} cannot be used together; keep one")
+        return self
+
+    @property
+    def region(self) -> str | None:
+        arns = [self.runtime_arn] if self.runtime_arn else self.mcp_runtime_arn
+        return Runtime.at(arns[0]).region if arns else None
+
+
+INPUTS = {input_name(name): field for name, field in Settings.model_fields.items()}
+
+
+def default_of(name: str) -> str:
+    """As it would be typed, or blank."""
+    default = INPUTS[name].default
+    return "" if default in (None, ()) else str(default).lower() if isinstance(default, bool) else str(default)

@@ -1,0 +1,1 @@
+"""Playing scenarios to a live agent, or matching them with stored sessions."""

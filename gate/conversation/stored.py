@@ -1,0 +1,147 @@
+"""Giving each scenario its stored sessions."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from gate.config.runtime import Runtime
+from gate.engine.context import Context
+from gate.model.errors import BadInput, suggest
+from gate.model.results import unmeasured
+from gate.model.text import folded
+from gate.model.turns import Turn
+from gate.sources.files import StoredTraces
+from gate.sources.saved import FOLDER
+from gate.suite.cases import Case, Dataset, cases_of
+from gate.suite.model import AS_STORED, Scenario, Step
+from gate.suite.observation import ANSWERED, Observation, PlannedTrial, behaviour_failure
+from gate.traces.ids import origin
+
+Trials = list[tuple[str, ...]]  # each trial's session ids
+
+
+class StoredSessions:
+    def __init__(self, context: Context, dataset: Dataset) -> None:
+        self._repeats = context.settings.repeats
+        _complete_cancelled_runs(context, dataset)
+        self._traces = StoredTraces(context.settings.traces)
+        self._trials = self._match([case for case in dataset.cases if case.converses])
+        if any(case.converses for case in dataset.cases) and not self._trials:
+            raise BadInput(
+                "No scenario matches a stored session. Give each one the session_id that it is about, "
+                "or leave dataset out to score the sessions with no expectations."
+            )
+        claimed = {session for trials in self._trials.values() for trial in trials for session in trial}
+        unclaimed = [Scenario(id=s[:300], session_id=s[:300]) for s in self._traces.ids if s not in claimed]
+        if clash := {case.id for case in dataset.cases} & {scenario.id for scenario in unclaimed}:
+            raise BadInput(
+                f"The scenario {clash.pop()} is named like a stored session. Give that name as its session_id."
+            )
+        self._trials |= {s[:300]: [(s,)] for s in self._traces.ids if s not in claimed}
+        self.dataset = replace(
+            dataset, cases=(*dataset.cases, *(case for s in unclaimed for case in cases_of(s, dataset.suite)))
+        )
+        self.jobs: list[PlannedTrial] = []
+
+    def plan(self, cases: list[Case]) -> None:
+        for case in cases:
+            trials = self._trials.get(case.id, [])
+            lost: Trials = [()] * ((self._repeats if case.converses else 1) - len(trials))
+            self.jobs += [PlannedTrial(case, repeat, stored) for repeat, stored in enumerate(trials + lost, 1)]
+
+    def _match(self, cases: list[Case]) -> dict[str, Trials]:
+        """By the gate's own session ids, else by `session_id`, else by the prompts."""
+        ids = self._traces.ids
+        saved: dict[str, dict[tuple[str, int], list[tuple[int, str]]]] = defaultdict(lambda: defaultdict(list))
+        for session in ids:
+            if made := origin(session):
+                saved[made.case_key][made.run, made.repeat].append((made.part, session))
+        found: dict[str, Trials] = {}
+        known = set(ids)
+        for case in cases:
+            named = case.scenario.session_id
+            if named in known:
+                found[case.id] = [(named,)]
+            elif case.key in saved:
+                found[case.id] = [tuple(s for _, s in sorted(parts)) for _, parts in sorted(saved[case.key].items())]
+            elif named:
+                raise BadInput(
+                    f"The scenario {case.id} names the session {named}, which is not stored. "
+                    f"{suggest(named, ids[:1000])}"
+                )
+        known -= {session for trials in found.values() for trial in trials for session in trial}
+        return found | self._by_prompts(
+            [case for case in cases if case.id not in found and not case.identity], sorted(known)
+        )
+
+    def _by_prompts(self, cases: list[Case], ids: list[str]) -> dict[str, Trials]:
+        asked: dict[tuple[str, ...], Trials] = defaultdict(list)
+        for session in ids if cases else ():
+            asked[tuple(folded(turn.prompt) for turn in self._traces.read(session).turns)].append((session,))
+        return {case.id: trials for case in cases if (trials := asked.get(tuple(folded(s.text) for s in case.steps)))}
+
+    @contextmanager
+    def observe(self, job: PlannedTrial) -> Iterator[Observation]:
+        yield self._read(job) if job.case.converses or job.case.direct else Observation()
+
+    def _read(self, job: PlannedTrial) -> Observation:
+        if not job.stored:
+            return _unavailable(Observation(), "No stored session belongs to this scenario.")
+        sessions = tuple(map(self._traces.read, job.stored))
+        turns = tuple(turn for session in sessions for turn in session.turns)
+        seen = Observation(turns, sessions, notes=tuple(note for session in sessions for note in session.notes))
+        if seen.gap:
+            return replace(seen, unavailable=seen.gap)
+        if any(session.crashed for session in sessions):
+            return replace(
+                seen,
+                judgements=(behaviour_failure("The agent's span ended in an error."),),
+                unavailable="The agent crashed.",
+            )
+        if job.case.scenario.session_id not in job.stored and not all(map(_asked, job.case.steps, turns)):
+            return _unavailable(seen, "The scenario's prompts have changed since its sessions were saved. Run it anew.")
+        if (steps := lined_up(job.case.steps, turns)) is None:
+            return _unavailable(
+                seen, f"The scenario's {len(job.case.steps)} turns are not those of the {len(turns)} that are stored."
+            )
+        return replace(seen, steps=steps)
+
+    def so_far(self, job: PlannedTrial) -> Observation:
+        return Observation()
+
+    def close(self) -> None:
+        self._traces.close()
+
+
+def _complete_cancelled_runs(context: Context, dataset: Dataset) -> None:
+    settings = context.settings
+    for place in map(Path, settings.traces):
+        output_dir = place.parent if place.name == FOLDER else place
+        if settings.runtime_arn and (output_dir / "report.json").is_file():
+            from gate.sources.recovery import recover
+
+            recover(context, dataset, Runtime.at(settings.runtime_arn, settings.qualifier), output_dir)
+
+
+def _asked(step: Step, turn: Turn) -> bool:
+    return folded(step.text) == folded(turn.prompt) or "[redacted" in turn.prompt
+
+
+def _unavailable(seen: Observation, cause: str) -> Observation:
+    return replace(seen, judgements=(unmeasured(ANSWERED, cause),), unavailable=cause)
+
+
+def lined_up(steps: tuple[Step, ...], turns: tuple[Turn, ...]) -> tuple[Step, ...] | None:
+    """A step for each stored turn. Fewer steps than turns are placed by their prompts."""
+    if len(steps) == len(turns):
+        return steps
+    waiting, placed = list(steps), []
+    for turn in reversed(turns):
+        fits = waiting and (waiting[-1].prompt == AS_STORED or folded(waiting[-1].text) == folded(turn.prompt))
+        placed.append(waiting.pop() if fits else _NO_EXPECTATION)
+    return None if waiting else tuple(reversed(placed))
+
+
+_NO_EXPECTATION = Step.model_construct(prompt=AS_STORED)

@@ -1,0 +1,118 @@
+"""Whether each runtime is serving, and would let each of the gate's callers in."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+
+from gate.clients.aws import CONTROL
+from gate.clients.http import Caller, Response, send
+from gate.clients.vault import Vault
+from gate.config.runtime import Runtime
+from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, guarded
+from gate.doctor.needs import Needs
+from gate.model.errors import CallFailed, GateError
+from gate.model.values import Document, decoded, section
+from gate.suite.identities import DEFAULT, Identity
+from gate.targets import callers
+from gate.targets.authorizer import mismatches
+from gate.targets.invocation import SESSION_HEADER, Address
+from gate.targets.readiness import wait_until_serving
+from gate.targets.tokens import Bearer, claims_of
+from gate.traces.ids import Ids
+
+TIMEOUT = 10
+
+
+class Access:
+    def __init__(self, needs: Needs) -> None:
+        self._needs, self._context = needs, needs.context
+        self._authorizers: dict[Runtime, Document] = {}  # empty for one that takes SigV4
+        self._issuer = cache(self._read_issuer)
+
+    def runtimes(self) -> Diagnoses:
+        for runtime in self._needs.runtimes:
+            yield from guarded(runtime.name, self._runtime(runtime))
+
+    def _runtime(self, runtime: Runtime) -> Diagnoses:
+        context, is_agent = self._context, runtime == self._needs.agent
+        with suppress(GateError):  # apart from readiness, so that tokens are checked during a deployment too
+            described = context.aws.call(CONTROL, "get_agent_runtime", agentRuntimeId=runtime.id)
+            authorizer = section(section(described, "authorizerConfiguration"), "customJWTAuthorizer")
+            self._authorizers[runtime], self._needs.learnt.takes_tokens[runtime.arn] = authorizer, bool(authorizer)
+        at_once = context.with_settings(context.settings.replace(ready_timeout=0))
+        serving = wait_until_serving(at_once, runtime, context.settings.runtime_version if is_agent else None)
+        if serving.protocol not in (None, wanted := "HTTP" if is_agent else "MCP"):
+            yield Diagnosis(State.PROBLEM, runtime.name, f"It speaks {serving.protocol}, not {wanted}. Check its ARN.")
+        else:
+            takes = "tokens" if serving.authorizer else "SigV4"
+            yield Diagnosis(
+                State.OK, runtime.name, f"{runtime.qualifier} serves version {serving.version}, and takes {takes}"
+            )
+
+    def tokens(self, can_write: Callable[[str], bool]) -> Diagnoses:
+        if self._needs.is_live:
+            yield from guarded(DEFAULT, self._machine())
+        for name, identity in self._needs.identities.items():
+            yield from guarded(name, self._named(name, identity, can_write))
+
+    def _machine(self) -> Diagnoses:
+        needs, bearer = self._needs, callers.machine(self._context)
+        if needs.agent and self._authorizers.get(needs.agent) == {} and (bearer or needs.identities):
+            remedy = "It has no JWT authorizer, so it takes no token. Remove the OAuth inputs and identities."
+            yield Diagnosis(State.PROBLEM, needs.agent.name, remedy)
+        if bearer:
+            yield from self._token(DEFAULT, bearer)
+        elif any((case.identity or DEFAULT) == DEFAULT for case in needs.dataset.cases):
+            for runtime in filter(self._authorizers.get, self._authorizers):
+                remedy = "It takes only bearer tokens. Give token-endpoint, client-id and client-secret, or secret-id."
+                yield Diagnosis(State.PROBLEM, runtime.name, remedy)
+
+    def _named(self, name: str, identity: Identity, can_write: Callable[[str], bool]) -> Diagnoses:
+        secret = self._needs.refresh_secret(identity)
+        if identity.grant == "refresh_token" and not (secret and can_write(secret)):
+            why = "Signing in may void its refresh token, and it is not certain that the new one could be saved."
+            yield Diagnosis(State.UNKNOWN, name, why)
+        else:
+            yield from self._token(name, callers.named(name, identity, self._context, Vault(self._context)))
+
+    def _token(self, name: str, bearer: Bearer) -> Diagnoses:
+        claims = claims_of(bearer.token())
+        yield Diagnosis(State.OK, name, "has a token")
+        cases = [case for case in self._needs.dataset.cases if (case.identity or DEFAULT) == name]
+        unwelcome = bool(cases) and all(any(check.rejected for check in case.every_check) for case in cases)
+        for runtime in self._needs.runtimes:
+            subject, authorizer = f"{name} at {runtime.name}", self._authorizers.get(runtime)
+            if authorizer is None:
+                yield Diagnosis(State.UNKNOWN, subject, "The runtime's authorizer could not be read.")
+            elif unwelcome:
+                yield Diagnosis(State.NOTE, subject, "not compared, since the suite expects it to be rejected")
+            elif authorizer:
+                yield from self._against(subject, claims, authorizer, self._knock(runtime, bearer))
+
+    def _against(self, subject: str, claims: Document, authorizer: Document, answer: Response | None) -> Diagnoses:
+        issuer = self._issuer(authorizer["discoveryUrl"])
+        if found := mismatches(claims, authorizer, issuer):
+            yield from (Diagnosis(State.PROBLEM, subject, mismatch) for mismatch in found)
+        elif answer and answer.status in (401, 403):
+            yield Diagnosis(
+                State.PROBLEM, subject, f"The runtime refuses it, though no claim is wrong: {answer.message}"
+            )
+        elif not issuer:
+            why = f"Its other claims fit, but {authorizer['discoveryUrl']} names no issuer to compare."
+            yield Diagnosis(State.UNKNOWN, subject, why)
+        else:
+            yield Diagnosis(State.OK, subject, "its claims fit the authorizer")
+
+    def _knock(self, runtime: Runtime, bearer: Bearer) -> Response | None:
+        """Stopping a session that never began passes the authorizer, and does not reach the agent."""
+        url = str(Address.of(runtime, self._context).stop_url)
+        with suppress(CallFailed):
+            return send(self._context.http, url, {}, bearer, {SESSION_HEADER: Ids().session()}, TIMEOUT)
+        return None
+
+    def _read_issuer(self, url: str) -> str | None:
+        with suppress(CallFailed):
+            document = decoded(send(self._context.http, url, None, Caller(), {}, TIMEOUT, "GET").text)
+            if isinstance(document, dict) and isinstance(document.get("issuer"), str):
+                return str(document["issuer"])
+        return None

@@ -1,0 +1,77 @@
+"""What a run would cost, from the number of its turns and a few stated assumptions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gate.config.settings import Settings
+from gate.doctor.diagnosis import Diagnoses, Diagnosis, State
+from gate.judges.evaluator import Evaluator, Level
+from gate.model.results import is_built_in
+from gate.model.turns import Usage
+from gate.suite.cases import Case
+from gate.verdict import cost
+
+READ_A_TURN, WRITTEN_A_JUDGEMENT = 1000, 200
+AGENT_A_TURN = Usage(input=3000, output=300)
+
+
+class Size(NamedTuple):
+    """Of one session."""
+
+    turns: int
+    tool_calls: int
+
+
+def size_of(case: Case) -> Size:
+    expected = case.scenario.expected_trajectory
+    return Size(len(case.steps), len(case.steps) if expected is None else len(expected))
+
+
+def estimate(
+    sizes: Sequence[Size], evaluators: Sequence[Evaluator], settings: Settings, rubric_calls: int
+) -> Diagnoses:
+    alike, turns = Counter(sizes), sum(size.turns for size in sizes)
+    yield _note("run", f"{len(sizes):,} sessions with {turns:,} turns")
+    if evaluators:
+        count = sum(times * _judgements(e, size) for e in evaluators for size, times in alike.items())
+        price = sum(times * _judgements(e, size) * _price(e, size) for e in evaluators for size, times in alike.items())
+        price *= 1 - cost.BATCH_DISCOUNT * bool(settings.traffic)
+        tools = "" if settings.traces else ", and one tool call a turn where no trajectory is expected"
+        yield _note(
+            "evaluators",
+            f"{count:,} evaluations, {_about(price)} at list prices. This assumes that each reads "
+            f"{READ_A_TURN:,} tokens for every turn of its session and writes {WRITTEN_A_JUDGEMENT}{tools}.",
+        )
+    is_live = not (settings.traces or settings.traffic)
+    if is_live and turns:
+        assumed = f"{AGENT_A_TURN.input:,} input and {AGENT_A_TURN.output} output tokens a turn"
+        priced = settings.agent_price and _about(turns * cost.dollars(AGENT_A_TURN, settings.agent_price))
+        yield _note(
+            "agent", f"{priced}, assuming {assumed}" if priced else "not priced. Give agent-price, such as 3/15."
+        )
+    besides = {
+        f"at least {rubric_calls:,} calls to the rubrics' judges": rubric_calls,
+        "custom evaluators' models and functions": not all(is_built_in(e.id) for e in evaluators),
+        "the runtime's hours": is_live,
+        "log queries": not (settings.traces or settings.tap_key),
+    }
+    if any(besides.values()):
+        yield _note("billed besides", "; ".join(filter(besides.get, besides)))
+
+
+def _judgements(evaluator: Evaluator, size: Size) -> int:
+    return {Level.SESSION: 1, Level.TRACE: size.turns, Level.TOOL_CALL: size.tool_calls}[evaluator.level]
+
+
+def _price(evaluator: Evaluator, size: Size) -> float:
+    usage = Usage(input=READ_A_TURN * size.turns, output=WRITTEN_A_JUDGEMENT)
+    return cost.dollars(usage, cost.BUILTIN_PER_MILLION) if is_built_in(evaluator.id) else cost.CUSTOM_PER_EVALUATION
+
+
+def _about(dollars: float) -> str:
+    return f"about ${dollars:,.2f}" if dollars >= 0.01 else "under $0.01"
+
+
+def _note(subject: str, text: str) -> Diagnosis:
+    return Diagnosis(State.NOTE, subject, text)

@@ -1,0 +1,88 @@
+"""Whether the evaluators and rubrics exist, and could give a verdict."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from gate.clients.aws import CONTROL
+from gate.clients.pacing import Cancellation
+from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, failed, guarded
+from gate.doctor.needs import Needs
+from gate.engine.scorer import Scorer
+from gate.engine.traffic.online import Online
+from gate.judges.catalogue import assemble
+from gate.judges.evaluator import Evaluator
+from gate.model.errors import BadInput, GateError, NotFound
+
+
+class Judges:
+    def __init__(self, needs: Needs) -> None:
+        self._needs = needs
+        self.evaluators: tuple[Evaluator, ...] | None = None  # set once every one of them is known
+
+    def findings(self) -> Diagnoses:
+        yield from guarded("online", self._online())
+        yield from guarded("evaluators", self._panel())
+        yield from guarded("rubrics", self._rubrics())
+
+    def _online(self) -> Diagnoses:
+        if not self._needs.settings.online:
+            return
+        configs = self._needs.learnt.online = {name: {} for name in Online(self._needs.context).configs}
+        for name in configs:
+            try:
+                configs[name] = self._needs.context.aws.call(
+                    CONTROL, "get_online_evaluation_config", onlineEvaluationConfigId=name
+                )
+            except NotFound:
+                raise BadInput(f"There is no online evaluation {name} in this region. Check its id.") from None
+            status = configs[name].get("executionStatus")
+            yield Diagnosis(State.OK if status == "ENABLED" else State.PROBLEM, name, f"It is {status}.")
+
+    def _panel(self) -> Diagnoses:
+        """One evaluator at a time, so that a bad one hides no other."""
+        needs, aws = self._needs, self._needs.context.aws
+        for name in needs.evaluators:
+            with suppress(GateError):
+                if not name.startswith("Builtin."):
+                    needs.learnt.evaluators[name] = aws.call(CONTROL, "get_evaluator", evaluatorId=name)
+        found: list[Evaluator] = []
+        whole = True
+        for entry in needs.settings.evaluators or needs.evaluators if needs.evaluators else ():
+            try:
+                managed = assemble([entry], needs.settings.threshold, aws).managed
+            except GateError as error:
+                whole = False
+                yield failed(entry, error)
+                continue
+            found += managed
+            yield from (Diagnosis(State.OK, e.id, f"judges each {e.level.lower().replace('_', ' ')}") for e in managed)
+        self.evaluators = tuple(found) if whole else None
+
+    def _rubrics(self) -> Diagnoses:
+        """A run's own preparation reads the sources and the admission records, and asks no judge."""
+        needs, console = self._needs, _Warnings()
+        if not needs.dataset.cases:
+            return
+        # The evaluators have had their turn. A failure here stops its context, so it gets one of its own.
+        settings = needs.settings.replace(evaluators=("none",)) if needs.rubrics else needs.settings
+        scorer = Scorer(
+            replace(self._needs.context, settings=settings, console=console, cancellation=Cancellation()), needs.dataset
+        )
+        if needs.rubrics:
+            scorer.prepare()
+            yield from (Diagnosis(State.PROBLEM, "rubrics", warning) for warning in console.warnings)
+            yield from (Diagnosis(State.OK, name, "its sources can be read") for name in needs.rubrics)
+
+
+@dataclass
+class _Warnings:
+    """A console that keeps them."""
+
+    warnings: list[str] = field(default_factory=list)
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+
+    def info(self, message: str) -> None: ...
+
+    def progress(self, done: int, total: int) -> None: ...

@@ -1,0 +1,225 @@
+"""Which of the table's permissions a run needs. Working it out makes no request."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from os.path import commonprefix
+
+from gate.checks.trajectory import MATCHERS
+from gate.clients.vault import Vault
+from gate.config.runtime import SHARED_SPANS_GROUP, Runtime
+from gate.config.settings import Settings
+from gate.doctor.permissions import Account, Feature, Permission
+from gate.engine.context import Context
+from gate.engine.traffic.records import result_groups
+from gate.judges.catalogue import parse_choices
+from gate.judges.evaluator import REFUSAL
+from gate.judges.evidence.rubric import Memory, Rubric, load_rubrics
+from gate.model.errors import BadInput
+from gate.model.values import Document, Json
+from gate.suite.cases import Dataset
+from gate.suite.identities import Identity, Reference
+from gate.suite.model import PLACEHOLDER
+
+Permissions = Iterator[Permission]
+MOST_KEYS = 10
+_PROFILE = re.compile(r"(?:global|us|us-gov|eu|apac|au|jp|ca)\.(.+)")
+
+
+@dataclass
+class Learnt:
+    """What only AWS can tell. Where it is not known, the inputs decide."""
+
+    takes_tokens: dict[str, bool] = field(default_factory=dict)  # by the runtime's ARN
+    evaluators: dict[str, Document] = field(default_factory=dict)  # as GetEvaluator describes them
+    online: dict[str, Document] = field(default_factory=dict)  # as GetOnlineEvaluationConfig does, or empty
+
+
+@dataclass
+class Needs:
+    context: Context
+    dataset: Dataset
+    learnt: Learnt = field(default_factory=Learnt)
+
+    @property
+    def settings(self) -> Settings:
+        return self.context.settings
+
+    @property
+    def is_live(self) -> bool:
+        settings = self.settings
+        asks = any(case.steps or case.direct for case in self.dataset.cases)
+        return asks and not (settings.traces or settings.traffic or settings.online)
+
+    @property
+    def agent(self) -> Runtime | None:
+        """The runtime that would be asked, or whose traffic would be scored."""
+        settings = self.settings
+        asked = self.is_live and not settings.agent_url and any(case.steps for case in self.dataset.cases)
+        wanted = settings.runtime_arn and (asked or settings.traffic)
+        return Runtime.at(str(settings.runtime_arn), settings.qualifier) if wanted else None
+
+    @property
+    def runtimes(self) -> list[Runtime]:
+        return [*filter(None, [self.agent]), *map(Runtime.at, self.settings.mcp_runtime_arn)] if self.is_live else []
+
+    @property
+    def span_groups(self) -> list[str]:
+        tapped = self.settings.tap_key and not self.settings.traffic
+        return [SHARED_SPANS_GROUP, self.agent.log_group] if self.agent and not tapped else []
+
+    @property
+    def identities(self) -> dict[str, Identity]:
+        used = {case.identity for case in self.dataset.cases} if self.is_live else set()
+        return {name: identity for name, identity in self.dataset.suite.identities.items() if name in used}
+
+    @property
+    def evaluators(self) -> list[str]:
+        """Those that AWS is asked for."""
+        settings = self.settings
+        if settings.online:
+            found = (e["evaluatorId"] for config in self.learnt.online.values() for e in config.get("evaluators", ()))
+            entries = settings.evaluators or list(found)
+            return [choice.id for choice in parse_choices(entries)] if entries else []
+        if not (settings.traces or settings.traffic or any(case.converses for case in self.dataset.cases)):
+            return []
+        names = [choice.id for choice in parse_choices(settings.evaluators) if choice.id not in MATCHERS]
+        refusals = any(check.refused and not check.message for case in self.dataset.cases for check in case.every_check)
+        return list(dict.fromkeys(names + [REFUSAL] * bool(names and refusals)))
+
+    @cached_property
+    def rubrics(self) -> dict[str, Rubric]:
+        return {name: file.rubric for name, file in load_rubrics(self.dataset).items()}
+
+    def permissions(self, account: Account, gaps: list[BadInput] | None = None) -> list[Permission]:
+        """Given a list for `gaps`, it notes there what keeps it from knowing some, and goes on."""
+        found: dict[object, Permission] = {}
+        for kind in (self._to_reach, self._to_sign_in, self._to_evaluate, self._to_read_facts, self._to_read_traffic):
+            try:
+                found |= {(permission.action, permission.resources): permission for permission in kind(account)}
+            except BadInput as error:
+                if gaps is None:
+                    raise
+                gaps.append(error)
+        return list(found.values())
+
+    def refresh_secret(self, identity: Identity) -> str | None:
+        """The secret that a rotated refresh token would be written back to."""
+        if identity.grant != "refresh_token":
+            return None
+        return identity.refresh_token.secret if identity.refresh_token else self._own_secret(identity)
+
+    def _own_secret(self, identity: Identity) -> str | None:
+        place = identity.secret
+        return place.secret or self._read(place) if isinstance(place, Reference) else place
+
+    def _read(self, place: Reference | str) -> str:
+        """What stands in a secret is not looked up, and so may be anything."""
+        return "*" if isinstance(place, Reference) and place.secret else Vault(self.context).read(place)
+
+    def _to_reach(self, account: Account) -> Permissions:
+        has_tokens = bool(self.settings.client_id or self.settings.secret_id or self.identities)
+        for runtime in self.runtimes:
+            names = {"runtime": runtime.id, "qualifier": runtime.qualifier, "arn": runtime.arn}
+            yield from account.needs(Feature.RUNTIME, **names)
+            if not self.learnt.takes_tokens.get(runtime.arn, has_tokens):
+                yield from account.needs(Feature.SIGNED_CALLS, **names)
+        for group in self.span_groups:
+            yield from account.needs(Feature.SPANS, group=group)
+        if self.span_groups and self.is_live:
+            yield from account.needs(Feature.TRANSACTION_SEARCH)
+
+    def _to_sign_in(self, account: Account) -> Permissions:
+        identities = self.identities.values()
+        named_in = [value.model_dump() for value in (*identities, *self.rubrics.values())]
+        own = [self.settings.secret_id if self.is_live else None, *map(self._own_secret, identities)]
+        for secret in filter(None, [*own, *texts_under("secret", named_in)]):
+            yield from of_secret(account, Feature.SECRET, secret)
+        for secret in filter(None, map(self.refresh_secret, identities)):
+            yield from of_secret(account, Feature.WRITE_BACK, secret)
+
+    def _to_evaluate(self, account: Account) -> Permissions:
+        judges = not self.settings.online
+        for name in self.evaluators:
+            kinds = {"Builtin": Feature.BUILT_IN, "ThirdParty": Feature.THIRD_PARTY}
+            needed = account.needs(kinds.get(name.partition(".")[0], Feature.CUSTOM), evaluator=name)
+            yield from (permission for permission in needed if judges or not permission.action.endswith(":Evaluate"))
+            described = self.learnt.evaluators.get(name, {})
+            for key in texts_under("kmsKeyArn", described):
+                yield from account.needs(Feature.EVALUATOR_KEY, key_arn=key)
+            for model in texts_under("modelId", described) if judges and "." not in name else ():
+                yield from of_model(account, Feature.STREAMED_MODEL, model)
+            for function in texts_under("lambdaArn", described) if judges else ():
+                yield from account.needs(Feature.LAMBDA, function_arn=function)
+
+    def _to_read_facts(self, account: Account) -> Permissions:
+        places: list[str | Memory] = [
+            place for case in self.dataset.cases for place in case.scenario.artifacts.values()
+        ]
+        for rubric in self.rubrics.values():
+            places += rubric.sources.values()
+            if rubric.assertions and rubric.judge and not rubric.judge.endpoint:
+                yield from of_model(account, Feature.JUDGE, rubric.judge.model)
+            if rubric.guardrail:
+                name = self._read(rubric.guardrail.id)
+                arn = name if name.startswith("arn:") else account.arn("bedrock", f"guardrail/{name}")
+                yield from account.needs(Feature.GUARDRAIL, guardrail_arn=arn)
+        for place in places:
+            if isinstance(place, Memory):
+                memory = self._read(place.memory).rpartition("/")[2]
+                yield from account.needs(Feature.MEMORY, memory=memory, namespace=PLACEHOLDER.sub("x", place.namespace))
+        for bucket, key in _objects(place for place in places if isinstance(place, str)):
+            yield from account.needs(Feature.S3_SOURCE, bucket=bucket, key=key)
+        if found := _in_s3(self.settings.archive or ""):
+            yield from account.needs(Feature.ARCHIVE, bucket=found[0], prefix=f"{found[1].strip('/')}/".lstrip("/"))
+
+    def _to_read_traffic(self, account: Account) -> Permissions:
+        if self.settings.traffic:
+            yield from account.needs(Feature.BATCH)
+            for group in self.span_groups:
+                yield from account.needs(Feature.BATCH_SPANS, group=group)
+        for name, config in self.learnt.online.items():
+            yield from account.needs(Feature.ONLINE, config=name)
+            for group in result_groups(name, config):
+                yield from account.needs(Feature.ONLINE_RESULTS, group=group)
+
+
+def of_model(account: Account, feature: Feature, model: str) -> Permissions:
+    """An inference profile forwards the call to its model in other regions."""
+    name = model.rpartition("/")[2]
+    profile = _PROFILE.fullmatch(name)
+    foundation = f"arn:{account.partition}:bedrock:{'*' if profile else account.region}::foundation-model/"
+    usual = account.arn("bedrock", f"inference-profile/{name}") if profile else foundation + name
+    yield from account.needs(feature, model_arn=model if model.startswith("arn:") else usual)
+    if profile:
+        yield from account.needs(feature, model_arn=foundation + profile[1])
+
+
+def of_secret(account: Account, feature: Feature, secret: str) -> Permissions:
+    """A secret's ARN is its name and six characters that AWS chooses."""
+    arn = secret if secret.startswith("arn:") else account.arn("secretsmanager", f"secret:{secret}-??????")
+    return account.needs(feature, secret_arn=arn, secret=secret)
+
+
+def _in_s3(address: str) -> tuple[str, str] | None:
+    bucket, _, key = address[len("s3://") :].partition("/")
+    return (bucket, key) if address.lower().startswith("s3://") else None
+
+
+def _objects(addresses: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Buckets and keys. Many keys would outgrow a policy, so their common start stands for them."""
+    buckets: dict[str, set[str]] = {}
+    for bucket, key in filter(None, map(_in_s3, addresses)):
+        buckets.setdefault(bucket, set()).add(PLACEHOLDER.sub("*", key))
+    for bucket, found in buckets.items():
+        keys = sorted(found)
+        start = commonprefix(keys)  # noqa: RUF071 (these are not paths)
+        yield from ((bucket, key) for key in (keys if len(keys) <= MOST_KEYS else [f"{start}*"]))
+
+
+def texts_under(wanted: str, tree: Json) -> Iterator[str]:
+    """At any depth."""
+    members = tree.items() if isinstance(tree, dict) else enumerate(tree) if isinstance(tree, list) else ()
+    for key, value in members:
+        yield from [value] if key == wanted and isinstance(value, str) else texts_under(wanted, value)

@@ -1,0 +1,144 @@
+"""What each feature needs of the gate's AWS role: the one table behind init, doctor and docs/iam.md."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from gate.model.values import Document
+
+_AGENTCORE = "arn:{partition}:bedrock-agentcore:{region}:{account}:"
+_LOG_GROUP = "arn:{partition}:logs:{region}:{account}:log-group:"
+_BUCKET = "arn:{partition}:s3:::{bucket}"
+_RUNTIME = _AGENTCORE + "runtime/{runtime}"
+_ENDPOINT = _RUNTIME + "/runtime-endpoint/{qualifier}"
+_BUILT_IN = "arn:{partition}:bedrock-agentcore:::evaluator/{evaluator}"
+_BATCH_RESULTS = _LOG_GROUP + "/aws/bedrock-agentcore/evaluations/batch-evaluations/*"
+_BUILT_IN_BY_NAME = re.compile(r":::evaluator/Builtin\..*")
+
+
+class Allow:
+    def __init__(self, service: str, actions: str, *resources: str) -> None:
+        self.actions = [f"{service}:{action}" for action in actions.split()]
+        self.resources = resources
+
+
+class Feature(Enum):
+    """When it is needed, and what it needs."""
+
+    RUNTIME = (
+        "Each runtime in `runtime-arn` and `mcp-runtime-arn`",
+        Allow("bedrock-agentcore", "GetAgentRuntime", _RUNTIME),
+        Allow("bedrock-agentcore", "GetAgentRuntimeEndpoint", _RUNTIME, _ENDPOINT),
+    )
+    SIGNED_CALLS = (
+        "Each of those that has no JWT authorizer",
+        Allow("bedrock-agentcore", "InvokeAgentRuntime StopRuntimeSession", _RUNTIME, _ENDPOINT),
+    )
+    SPANS = (
+        "Spans without the tap, and `traffic`: both `aws/spans` and the runtime's own group",
+        Allow("logs", "StartQuery GetQueryResults", _LOG_GROUP + "{group}:*"),
+    )
+    TRANSACTION_SEARCH = ("Spans without the tap", Allow("xray", "GetTraceSegmentDestination", "*"))
+    BUILT_IN = ("Each built-in evaluator", Allow("bedrock-agentcore", "Evaluate", _BUILT_IN))
+    THIRD_PARTY = ("Each third-party evaluator", Allow("bedrock-agentcore", "GetEvaluator Evaluate", _BUILT_IN))
+    CUSTOM = (
+        "Each custom evaluator",
+        Allow("bedrock-agentcore", "GetEvaluator Evaluate", _AGENTCORE + "evaluator/{evaluator}"),
+    )
+    STREAMED_MODEL = (
+        "A custom evaluator's model, and that of an agent inside the job",
+        Allow("bedrock", "InvokeModel InvokeModelWithResponseStream", "{model_arn}"),
+    )
+    LAMBDA = ("A code-based evaluator", Allow("lambda", "GetFunction InvokeFunction", "{function_arn}"))
+    EVALUATOR_KEY = ("A custom evaluator under your own KMS key", Allow("kms", "Decrypt", "{key_arn}"))
+    SECRET = (
+        "`secret-id`, and each secret in a suite or rubric",
+        Allow("secretsmanager", "GetSecretValue", "{secret_arn}"),
+    )
+    WRITE_BACK = ("A secret that holds a refresh token", Allow("secretsmanager", "PutSecretValue", "{secret_arn}"))
+    JUDGE = ("A rubric's judge on Bedrock", Allow("bedrock", "InvokeModel", "{model_arn}"))
+    S3_SOURCE = (
+        "A source or artifact in S3. Without listing, a missing object looks like a denial",
+        Allow("s3", "GetObject", _BUCKET + "/{key}"),
+        Allow("s3", "ListBucket", _BUCKET),
+    )
+    MEMORY = (
+        "A source in AgentCore Memory",
+        Allow("bedrock-agentcore", "ListMemoryRecords", _AGENTCORE + "memory/{memory}"),
+    )
+    GUARDRAIL = ("A rubric's guardrail", Allow("bedrock", "ApplyGuardrail", "{guardrail_arn}"))
+    ARCHIVE = (
+        "`archive` in S3",
+        Allow("s3", "GetObject PutObject", _BUCKET + "/{prefix}*"),
+        Allow("s3", "ListBucket", _BUCKET),
+    )
+    BATCH = (
+        "`traffic`. The service writes its results as the caller",
+        Allow("bedrock-agentcore", "StartBatchEvaluation", "*"),
+        Allow(
+            "bedrock-agentcore",
+            "GetBatchEvaluation StopBatchEvaluation DeleteBatchEvaluation",
+            _AGENTCORE + "batch-evaluate/*",
+        ),
+        Allow("logs", "DescribeLogGroups", "*"),
+        Allow("logs", "CreateLogGroup CreateLogStream PutLogEvents PutRetentionPolicy GetLogEvents", _BATCH_RESULTS),
+    )
+    BATCH_SPANS = (
+        "`traffic`: both groups of spans",
+        Allow("logs", "FilterLogEvents GetLogEvents", _LOG_GROUP + "{group}:*"),
+    )
+    ONLINE = (
+        "Each config in `online`",
+        Allow("bedrock-agentcore", "GetOnlineEvaluationConfig", _AGENTCORE + "online-evaluation-config/{config}"),
+    )
+    ONLINE_RESULTS = ("The log group of its results", Allow("logs", "FilterLogEvents", _LOG_GROUP + "{group}:*"))
+
+    def __init__(self, when: str, *allows: Allow) -> None:
+        self.when, self.allows = when, allows
+
+
+class Permission(NamedTuple):
+    action: str
+    resources: tuple[str, ...]
+    names: Mapping[str, str]  # what filled the resources' blanks
+
+
+@dataclass(frozen=True)
+class Account:
+    partition: str
+    region: str
+    id: str
+
+    def needs(self, feature: Feature, **names: str) -> Iterator[Permission]:
+        names = {"partition": self.partition, "region": self.region, "account": self.id} | names
+        for allow in feature.allows:
+            resources = tuple(resource.format_map(names) for resource in allow.resources)
+            yield from (Permission(action, resources, names) for action in allow.actions)
+
+    def arn(self, service: str, resource: str) -> str:
+        return f"arn:{self.partition}:{service}:{self.region}:{self.id}:{resource}"
+
+
+ANY_ACCOUNT = Account("aws", "*", "*")  # for asking whether anything is needed at all
+
+
+def policy_text(statements: Iterable[Document]) -> str:
+    return json.dumps({"Version": "2012-10-17", "Statement": list(statements)}, indent=2) + "\n"
+
+
+def least_policy(permissions: Iterable[Permission], *, made_anew: bool = False) -> str:
+    """`made_anew` allows for a runtime that each deployment makes again, under its old name and a new id."""
+    resources: dict[str, set[str]] = {}
+    for action, arns, _ in permissions:
+        # One evaluator more is then no change of policy. The wildcards also match no region and no account.
+        widened = [_BUILT_IN_BY_NAME.sub(":*:*:evaluator/Builtin.*", arn) for arn in arns]
+        if made_anew:
+            widened = [re.sub(r"(runtimes?/\w+)-[a-zA-Z0-9]+", r"\1-*", arn) for arn in widened]
+        resources.setdefault(action, set()).update(widened)
+    actions: dict[tuple[str, ...], list[str]] = {}
+    for action, its in resources.items():
+        actions.setdefault(tuple(sorted(its)), []).append(action)
+    return policy_text({"Effect": "Allow", "Action": alike, "Resource": its} for its, alike in actions.items())

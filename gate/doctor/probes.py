@@ -1,0 +1,145 @@
+"""Finding out whether a permission is held: by a call that changes nothing and runs nothing, or else by simulation."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+
+from gate.clients.aws import CONTROL, Aws, Denied
+from gate.clients.insights import Insights
+from gate.doctor.diagnosis import Diagnosis, State
+from gate.doctor.permissions import Permission
+from gate.model.errors import GateError, NotFound
+from gate.traces.ids import Ids
+
+Names = Mapping[str, str]
+_DATA = "bedrock-agentcore"
+_NOTHING = "agentcore_eval_doctor-0000000000"  # the id of nothing that exists
+
+
+def _query_results(aws: Aws, names: Names) -> None:
+    try:
+        query = Insights(aws, names["group"]).probe()
+    except GateError as error:
+        raise GateError(str(error)) from None  # says nothing of this permission
+    aws.call("logs", "get_query_results", queryId=query)
+
+
+def _get_secret(aws: Aws, names: Names) -> None:
+    region = names["secret_arn"].split(":")[3]
+    (aws if region == names["region"] else Aws(region, aws.cancellation)).call(
+        "secretsmanager", "get_secret_value", SecretId=names["secret"]
+    )
+
+
+def _calling(service: str, operation: str, **parameters: object) -> Callable[[Aws, Names], object]:
+    """Parameters are filled in like the table's resources."""
+    return lambda aws, names: aws.call(
+        service, operation, **{k: v.format_map(names) if isinstance(v, str) else v for k, v in parameters.items()}
+    )
+
+
+def _get_object(aws: Aws, names: Names) -> None:
+    key = names.get("key", f"{names.get('prefix')}*").replace("*", _NOTHING)
+    try:
+        aws.call("s3", "head_object", Bucket=names["bucket"], Key=key)
+    except Denied as error:
+        raise GateError(str(error)) from None  # the answer for a missing object too, if the bucket may not be listed
+
+
+def _stop_session(aws: Aws, names: Names) -> None:
+    runtime = {"agentRuntimeArn": names["arn"], "qualifier": names["qualifier"]}
+    aws.call(_DATA, "stop_runtime_session", runtimeSessionId=Ids().session(), **runtime)
+
+
+_CALLS: dict[str, Callable[[Aws, Names], object]] = {
+    "GetAgentRuntime": _calling(CONTROL, "get_agent_runtime", agentRuntimeId="{runtime}"),
+    "GetAgentRuntimeEndpoint": _calling(
+        CONTROL, "get_agent_runtime_endpoint", agentRuntimeId="{runtime}", endpointName="{qualifier}"
+    ),
+    "StopRuntimeSession": _stop_session,
+    "StartQuery": lambda aws, names: Insights(aws, names["group"]).probe(),
+    "GetQueryResults": _query_results,
+    "DescribeLogGroups": _calling("logs", "describe_log_groups", limit=1),
+    "FilterLogEvents": _calling("logs", "filter_log_events", logGroupName="{group}", startTime=0, endTime=1, limit=1),
+    "GetTraceSegmentDestination": _calling("xray", "get_trace_segment_destination"),
+    "GetEvaluator": _calling(CONTROL, "get_evaluator", evaluatorId="{evaluator}"),
+    "GetFunction": _calling("lambda", "get_function", FunctionName="{function_arn}"),
+    "GetSecretValue": _get_secret,
+    "GetObject": _get_object,
+    "ListBucket": _calling("s3", "list_objects_v2", Bucket="{bucket}", MaxKeys=1),
+    "ListMemoryRecords": _calling(
+        _DATA, "list_memory_records", memoryId="{memory}", namespace="{namespace}", maxResults=1
+    ),
+    "GetBatchEvaluation": _calling(_DATA, "get_batch_evaluation", batchEvaluationId=_NOTHING),
+    "GetOnlineEvaluationConfig": _calling(CONTROL, "get_online_evaluation_config", onlineEvaluationConfigId="{config}"),
+}
+
+
+class Prober:
+    def __init__(self, aws: Aws, principal: str | None, *, is_caller: bool) -> None:
+        """Only the caller's permissions can be tried. Another role's are all simulated."""
+        self._aws, self._principal, self._is_caller = aws, principal, is_caller
+        self._cannot_simulate = None if principal else "it is not known whose credentials these are."
+
+    def check(self, permission: Permission) -> Diagnosis:
+        call = _CALLS.get(permission.action.partition(":")[2]) if self._is_caller else None
+        if call:
+            try:
+                call(self._aws, permission.names)
+                return _finding(State.OK, permission)
+            except Denied:
+                return _finding(State.PROBLEM, permission, "is denied")
+            except GateError as error:
+                if "NoSuchBucket" in str(error):
+                    return Diagnosis(
+                        State.PROBLEM, permission.action, f"There is no bucket {permission.names['bucket']}."
+                    )
+                if isinstance(error, NotFound) and "UnknownOperation" not in str(error):
+                    return _finding(State.OK, permission)  # AWS looks only after it has authorised
+        return self._simulate(permission)
+
+    @cached_property
+    def _source(self) -> str | None:
+        """A session's ARN does not hold its role's path, which the simulator needs."""
+        front, assumed, rest = str(self._principal).partition(":assumed-role/")
+        if not assumed:
+            return self._principal
+        name = rest.partition("/")[0]
+        with suppress(GateError):
+            return str(self._aws.call("iam", "get_role", RoleName=name)["Role"]["Arn"])
+        return f"{front.replace(':sts:', ':iam:')}:role/{name}"
+
+    def _simulate(self, permission: Permission) -> Diagnosis:
+        results = []
+        try:
+            for resource in () if self._cannot_simulate else permission.resources:
+                asked = {"ActionNames": [permission.action], "ResourceArns": [resource]}
+                answer = self._aws.call("iam", "simulate_principal_policy", PolicySourceArn=self._source, **asked)
+                results += answer["EvaluationResults"]
+        except Denied:
+            self._cannot_simulate = "it can only be simulated, and that needs iam:SimulatePrincipalPolicy."
+        except GateError as error:
+            self._cannot_simulate = str(error)
+        if len(results) < len(permission.resources):
+            return _finding(State.UNKNOWN, permission, self._cannot_simulate or "IAM's simulation gave no result.")
+        if missing := {key for result in results for key in result.get("MissingContextValues", ())}:
+            return _finding(State.UNKNOWN, permission, f"the policies depend on {', '.join(sorted(missing))}.")
+        decisions = {result["EvalDecision"] for result in results}
+        if decisions == {"allowed"}:
+            return _finding(State.OK, permission, "by simulation")
+        if "explicitDeny" in decisions:
+            return _finding(State.PROBLEM, permission, "is explicitly denied. Remove that Deny")
+        if any("?" in resource or ":*:" in resource for resource in permission.resources):
+            return _finding(State.UNKNOWN, permission, "no policy covers this pattern, but one may name the exact ARN.")
+        return _finding(State.PROBLEM, permission, "is allowed by none of the role's policies")
+
+
+def _finding(state: State, permission: Permission, why: str = "") -> Diagnosis:
+    where = " and ".join(permission.resources)
+    short = permission.resources[-1].split(":", 5)[-1]
+    text = {
+        State.OK: f"on {short}{why and f', {why}'}",
+        State.UNKNOWN: f"on {short}: {why}",
+        State.PROBLEM: f"{why}. Allow it on {where}",
+    }[state]
+    return Diagnosis(state, permission.action, text)

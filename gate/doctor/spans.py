@@ -1,0 +1,36 @@
+"""Whether a session's spans would arrive where the gate reads them."""
+
+from gate.clients.insights import Insights
+from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, failed
+from gate.doctor.needs import Needs
+from gate.model.errors import GateError, NotFound
+from gate.sources.cloudwatch import transaction_search_problem
+
+_INSTRUMENT = "Start the agent with opentelemetry-instrument from aws-opentelemetry-distro, or use the tap."
+
+
+def transaction_search(needs: Needs) -> Diagnoses:
+    if needs.span_groups:
+        doubts: list[str] = []
+        problem = transaction_search_problem(needs.context.aws, doubts.append)
+        state = State.PROBLEM if problem else State.UNKNOWN if doubts else State.OK
+        yield Diagnosis(state, "Transaction Search", problem or " ".join(doubts) or "is on")
+    elif needs.is_live and needs.settings.tap_key:
+        yield Diagnosis(State.UNKNOWN, "tap", "Only the agent can answer it. A run tries it before the first prompt.")
+
+
+def log_groups(needs: Needs) -> Diagnoses:
+    groups, missing = needs.span_groups, []
+    for group in groups:
+        try:
+            Insights(needs.context.aws, group).probe()
+            yield Diagnosis(State.OK, group, "exists")
+        except NotFound:
+            missing.append(group)
+        except GateError as error:
+            yield failed(group, error)
+    for group in missing:
+        if missing == groups:
+            yield Diagnosis(State.PROBLEM, group, f"It does not exist, so no span has ever arrived. {_INSTRUMENT}")
+        else:
+            yield Diagnosis(State.NOTE, group, "It does not exist yet. A group is made with its first event.")

@@ -1,0 +1,1 @@
+"""Gating on sessions that have already happened: batch and online evaluation."""

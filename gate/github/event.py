@@ -1,0 +1,66 @@
+"""What the event that started the workflow says about the pull request and its commit."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from gate.engine.context import Checkout
+from gate.model.values import Document, section
+
+
+@dataclass(frozen=True)
+class Event:
+    environment: Mapping[str, str]
+    payload: Document
+
+    @classmethod
+    def read(cls, environment: Mapping[str, str]) -> Self:
+        try:
+            return cls(environment, json.loads(Path(environment["GITHUB_EVENT_PATH"]).read_bytes()))
+        except (KeyError, OSError, ValueError):
+            return cls(environment, {})
+
+    def variable(self, name: str) -> str:
+        return self.environment.get(f"GITHUB_{name}", "")
+
+    @property
+    def is_private(self) -> bool:
+        return section(self.payload, "repository").get("private") is True
+
+    @property
+    def run_url(self) -> str | None:
+        parts = [self.variable(name) for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")]
+        return "{}/{}/actions/runs/{}".format(*parts) if all(parts) else None
+
+    @property
+    def checkout(self) -> Checkout:
+        """Only a push or a run by hand counts as a branch's own, so no pull request can pose as its base."""
+        pull, upstream, queued = (section(self.payload, key) for key in ("pull_request", "workflow_run", "merge_group"))
+        own = self.variable("EVENT_NAME") in ("push", "schedule", "workflow_dispatch") and self.variable(
+            "REF"
+        ).startswith("refs/heads/")
+        base = section(pull, "base").get("ref") or str(queued.get("base_ref", "")).removeprefix("refs/heads/")
+        return Checkout(
+            commit=section(pull, "head").get("sha") or upstream.get("head_sha") or self.variable("SHA") or None,
+            branch=self.variable("REF").removeprefix("refs/heads/") if own else None,
+            base_branch=base or section(self.payload, "repository").get("default_branch"),
+        )
+
+    @property
+    def pull_requests(self) -> list[int]:
+        """Those that the event names. For other events, GitHub has to be asked."""
+        issue = section(self.payload, "issue")
+        named = [section(self.payload, "pull_request"), issue if "pull_request" in issue else {}]
+        named += section(self.payload, "workflow_run").get("pull_requests") or []
+        queued = re.search(r"/pr-(\d+)-[0-9a-f]+$", str(section(self.payload, "merge_group").get("head_ref")))
+        return [int(queued[1])] if queued else [pull["number"] for pull in named if "number" in pull]
+
+    @property
+    def head(self) -> str | None:
+        """owner:branch of a workflow_run's source, which is all that is known of a fork's pull request."""
+        upstream = section(self.payload, "workflow_run")
+        owner = section(section(upstream, "head_repository"), "owner").get("login")
+        return f"{owner}:{upstream['head_branch']}" if owner and upstream.get("head_branch") else None

@@ -1,1 +1,0 @@
-"""What earlier runs add: baselines, the archive and promotion."""

@@ -1,0 +1,1 @@
+"""Model judges: AgentCore's evaluators, and rubrics."""

@@ -1,0 +1,1 @@
+"""Calibrating a judge on labelled samples, which decides whether it may gate."""

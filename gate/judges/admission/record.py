@@ -1,0 +1,87 @@
+"""The record of an admission, and whether it still lets a rubric's assertions gate."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from gate.clients.files import write_file
+from gate.judges.admission.decision import Observed, standings
+from gate.judges.admission.samples import Sample, read_samples, samples_fingerprint
+from gate.judges.evidence.judge import judge_fingerprint
+from gate.judges.evidence.rubric import RubricFile
+from gate.model.errors import BadInput, listing
+from gate.model.values import Value, fingerprint, validating
+from gate.parsing.formats import read_text
+
+ADMISSION = "admission"  # the name of the obstacle that a stale record is, if no assertion is left to carry it
+
+
+class Record(Value):
+    """The gate draws its decision from the answers again each time."""
+
+    format: Literal[1] = 1
+    made: datetime
+    model: str
+    admitted: tuple[str, ...]  # these must go on gating until a new record says otherwise
+    tied_to: dict[str, str]
+    answers: tuple[Observed, ...]
+
+
+def rubric_fingerprint(file: RubricFile) -> str:
+    """Of everything that gates. Advisory assertions, descriptions and the order of assertions are free to change."""
+    rubric = file.rubric
+    gating = sorted(rubric.gating, key=lambda assertion: assertion.id)
+    checks = [*rubric.checks, *(check for assertion in gating for check in assertion.applies_if)]
+    core = rubric.replace(assertions=tuple(gating), judge=None, guardrail=None)
+    return fingerprint(core, [check.source for check in checks if check.python])
+
+
+def _ties(file: RubricFile, samples: list[Sample]) -> dict[str, str]:
+    model, gates = file.rubric.judge, {assertion.id for assertion in file.rubric.gating}
+    return {
+        "rubric": rubric_fingerprint(file),
+        "judge": judge_fingerprint(model) if model and gates else "",
+        "samples": samples_fingerprint(sample for sample in samples if sample.assertion in gates),
+    }
+
+
+def write_record(file: RubricFile, samples: list[Sample], answers: list[Observed]) -> Path:
+    gates = tuple(assertion.id for assertion in file.rubric.gating)
+    kept = tuple(answer for answer in answers if answer.assertion in gates)
+    record = Record(
+        made=datetime.now(UTC).replace(microsecond=0),
+        model=file.rubric.judge.model if file.rubric.judge else "",
+        admitted=tuple(s.assertion for s in standings(kept, file.rubric.admission) if not s.objections),
+        tied_to=_ties(file, samples),
+        answers=kept,
+    )
+    head = record.model_dump_json(indent=1, exclude={"answers"}).removesuffix("\n}")
+    lines = ",\n".join(f"  {answer.model_dump_json()}" for answer in record.answers)  # one a line, for review
+    return write_file(file.record, f'{head},\n "answers": [\n{lines}\n ]\n}}\n')
+
+
+def read_record(path: Path) -> Record:
+    with validating(f"{path} is damaged, or from a later release"):
+        return Record.model_validate_json(read_text(path))
+
+
+def barred(file: RubricFile) -> dict[str, str]:
+    """Why each assertion that should gate may not. Empty if all is in order."""
+    gates, remedy = [a.id for a in file.rubric.gating], f"Run agentcore-eval admit {file.path} and commit its record."
+    if not file.record.exists():
+        return dict.fromkeys(gates, f"Its judge has not been admitted. {remedy}")
+    try:
+        record = read_record(file.record)
+    except BadInput:
+        return dict.fromkeys(gates or [ADMISSION], f"{file.record} is damaged, or from a later release. {remedy}")
+    if dropped := [name for name in record.admitted if name not in gates]:
+        cause = f"The rubric no longer gates on {listing(dropped)}, and its admission record does. {remedy}"
+        return dict.fromkeys(gates or [ADMISSION], cause)
+    ties = _ties(file, read_samples(file.samples)) if gates else {}
+    if changed := [name for name, value in ties.items() if record.tied_to.get(name) != value]:
+        return dict.fromkeys(gates, f"Its admission record is stale: the {' and '.join(changed)} changed. {remedy}")
+    return {
+        standing.assertion: f"Its judge was refused admission. {standing.objections[0]}"
+        for standing in standings(record.answers, file.rubric.admission, gates)
+        if standing.objections and standing.assertion in gates
+    }

@@ -1,0 +1,1 @@
+"""Rubrics, whose judges must quote their evidence."""

@@ -1,0 +1,123 @@
+"""Putting a trial's subject together: its conversation, its artifacts and its rubrics' sources."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from gate.checks.subject import FROM_THE_REPLY, Subject, artifact_in_reply, artifact_judgement
+from gate.clients.pacing import run_concurrently
+from gate.engine.context import Context
+from gate.judges.evidence.artifacts import ArtifactReader, Unusable, check_address, is_per_session, is_remote
+from gate.judges.evidence.rubric import RubricFile
+from gate.model.errors import BadInput, CallFailed
+from gate.model.results import Judgement, Kind, unmeasured
+from gate.model.values import Document, Json, as_text, fingerprint
+from gate.suite.cases import Case, Dataset
+from gate.suite.observation import Observation
+
+LARGEST_KEPT_SOURCE = 4000  # characters; a larger one would be repeated in the report for every trial
+SOURCES = "sources"
+
+
+class Gatherer:
+    def __init__(self, context: Context, dataset: Dataset, files: Sequence[RubricFile]) -> None:
+        """Sources on disk are read now: before anything is spent, and before an agent could change them."""
+        self._context, self._folder, self._reader = context, dataset.folder, ArtifactReader(context)
+        self._written_after = None if context.settings.traces else time.time()
+        self._declared: dict[str, RubricFile] = {}
+        self._fixed: Document = {}
+        self._too_large: set[str] = set()
+        for file in files:
+            self._declare(file)
+        for case in dataset.cases:
+            for name, address in case.scenario.artifacts.items():
+                where = f"The artifact {name} of {case.id}"
+                check_address(address, where, has_session=bool(case.scenario.turns or case.scenario.session_id))
+                if address == FROM_THE_REPLY and not (case.converses or case.direct):
+                    raise BadInput(f"{where} is to come from the reply, and the scenario has no prompt. Name a file.")
+        places = [file.rubric.sources[name] for name, file in self._declared.items()]
+        self.waits_on_services = any(is_remote(place) and is_per_session(place) for place in places) or any(
+            is_remote(address) for case in dataset.cases for address in case.scenario.artifacts.values()
+        )
+
+    def _declare(self, file: RubricFile) -> None:
+        for name, source in file.rubric.sources.items():
+            check_address(source, f"{file.path}, source {name}", has_session=True)
+            first = self._declared.setdefault(name, file)
+            if first.location_of(name) != file.location_of(name):
+                raise BadInput(f"{first.path} and {file.path} give the name {name} to different sources. Rename one.")
+            if first is file and not is_remote(source) and not is_per_session(source):
+                self._fix(name)
+
+    def prepare(self) -> None:
+        """Every scenario sees the same facts, as they were before the agent's first prompt."""
+        unread = [
+            n for n, f in self._declared.items() if n not in self._fixed and not is_per_session(f.rubric.sources[n])
+        ]
+        run_concurrently(self._context.cancellation, [partial(self._fix, name) for name in unread])
+
+    def _fix(self, name: str) -> None:
+        self._fixed[name] = self._reader.fixed_source(name, self._declared[name])
+        if len(as_text(self._fixed[name])) > LARGEST_KEPT_SOURCE:
+            self._too_large.add(name)
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        return {f"source {name}": fingerprint(value) for name, value in sorted(self._fixed.items())}
+
+    def gather(self, case: Case, seen: Observation, files: Sequence[RubricFile]) -> tuple[Subject, list[Judgement]]:
+        """With a judgement of each artifact: that it is there, and is JSON."""
+        spoken = Subject(seen.turns, untraced=seen.gap)
+        if case.direct or seen.unavailable or not (case.scenario.artifacts or files):
+            return spoken, []
+        ids = {"actor": seen.sessions[0].id, "session": seen.sessions[-1].id} if seen.sessions else {}
+        artifacts: Document = {}
+        sources: Document = {}
+        judgements: list[Judgement] = []
+        for name, address in () if excused(case, seen) else case.scenario.artifacts.items():
+            found = artifact_judgement(name, None)
+            try:
+                artifacts[name] = self._artifact(address, case, spoken, ids)
+            except Unusable as error:
+                found = artifact_judgement(name, str(error))
+            except CallFailed as error:
+                found = unmeasured(found.evaluator, str(error), Kind.CODE)
+            judgements.append(found)
+        for name, file in {name: each for each in files for name in each.rubric.sources}.items():
+            try:
+                sources[name] = self._source(name, file, ids)
+            except Unusable as error:
+                judgements.append(
+                    unmeasured(SOURCES, f"The source {name} is absent or malformed.", Kind.CODE, str(error))
+                )
+            except CallFailed as error:
+                judgements.append(unmeasured(SOURCES, f"The source {name} cannot be read: {error}", Kind.CODE))
+        unread = next((judgement.cause for judgement in judgements if judgement.cause), None)
+        return Subject(seen.turns, artifacts, sources, untraced=seen.gap, unread=unread), judgements
+
+    def _artifact(self, address: str, case: Case, spoken: Subject, ids: dict[str, str]) -> Json:
+        if address != FROM_THE_REPLY:
+            return self._reader.artifact(address, self._folder, ids, self._written_after if case.converses else None)
+        value, problem = artifact_in_reply(spoken)
+        if problem:
+            raise Unusable(problem)
+        return value
+
+    def _source(self, name: str, file: RubricFile, ids: dict[str, str]) -> Json:
+        if name in self._fixed:
+            return self._fixed[name]
+        if not ids:
+            raise CallFailed("it belongs to a session, and this scenario has none.")
+        return self._reader.source(file.rubric.sources[name], file.path.parent, ids)
+
+    def for_the_report(self, subject: Subject, facts: set[str] | None) -> Json:
+        """`facts` names the sources that a judge was shown, and is None if none was asked."""
+        if facts is None:
+            return {"artifacts": dict(subject.artifacts)} if subject.artifacts else None
+        kept = {name: value for name, value in subject.sources.items() if name in facts - self._too_large}
+        return subject.document | {"sources": kept}
+
+
+def excused(case: Case, seen: Observation) -> bool:
+    """A request that was rightly turned away leaves nothing to judge."""
+    return seen.rejected and bool(case.refused_turns(len(case.steps)))

@@ -1,0 +1,60 @@
+"""Holding saved verdicts to the evidence contract."""
+
+import json
+from pathlib import Path
+
+from gate.checks.subject import CannotTell, Subject
+from gate.checks.text import Nowhere
+from gate.judges.evidence.contract import Scope, Void, verified
+from gate.judges.evidence.question import items_of, question_about
+from gate.judges.evidence.rubric import Rubric, load_rubric
+from gate.model.errors import BadInput
+from gate.model.values import Document, Json
+from gate.parsing.formats import LARGEST_FILE, as_data, parse_json, read_text
+
+
+def recheck_files(subject_path: Path, verdicts_path: Path, rubric_path: Path | None) -> tuple[str, bool]:
+    """The verdicts as JSON, and whether all of them stand."""
+    # Numbers stay as they are typed in the subject, since that is their JSON text.
+    subject, verdicts = _read(subject_path), as_data(_read(verdicts_path))
+    if not isinstance(verdicts, list) or not verdicts:
+        raise BadInput(
+            f"{verdicts_path} should hold a list of one or more verdicts, each with id, status and evidence."
+        )
+    rubric = load_rubric(rubric_path).rubric if rubric_path else None
+    whole = Subject.of(as_data(subject), str(subject_path)) if rubric else Subject()
+    final = []
+    for verdict in verdicts:
+        given = verdict if isinstance(verdict, dict) else {"verdict": verdict}
+        try:
+            scope = _scope(given, rubric, whole) if rubric else None
+            final.append(given | {"status": verified(verdict, subject, scope).status.name})
+        except Void as error:
+            final.append(given | {"status": "ERROR", "error": f"This verdict does not stand: {error}."})
+    return json.dumps(final, ensure_ascii=False, indent=2), all(verdict["status"] != "ERROR" for verdict in final)
+
+
+def _read(path: Path) -> Json:
+    try:
+        content = parse_json(read_text(path))
+    except ValueError as error:
+        raise BadInput(f"{path} is not JSON: {error}") from None
+    if content is None:
+        raise BadInput(f"{path} is empty.")
+    return content
+
+
+def _scope(verdict: Document, rubric: Rubric, subject: Subject) -> Scope:
+    assertion = next((assertion for assertion in rubric.assertions if assertion.id == verdict.get("id")), None)
+    if not assertion:
+        raise Void("the rubric has no such assertion")
+    try:
+        items = items_of(assertion, subject)
+        item = verdict.get("item") or (items[0] if len(items) == 1 else "")
+        if item not in items:
+            raise Void("it should name its item, by a pointer under the key item")
+        # A report leaves large sources out, and they are needed only if they are quoted.
+        held = tuple(fact for fact in assertion.facts if fact.partition("/")[0] in subject.sources)
+        return question_about(assertion.replace(facts=held, context=()), item, subject.document, LARGEST_FILE).scope
+    except (CannotTell, Nowhere) as error:
+        raise Void(f"the subject does not fit its assertion ({str(error).rstrip('.')})") from None

@@ -1,0 +1,153 @@
+"""A suite's rubrics, applied to each trial: code first, then only what an admitted or advisory judge is asked."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from gate.checks.run import run_check
+from gate.checks.subject import CannotTell, Subject
+from gate.checks.text import Nowhere
+from gate.engine.context import Context
+from gate.judges.admission.record import ADMISSION, barred, rubric_fingerprint
+from gate.judges.evidence.gathering import Gatherer, excused
+from gate.judges.evidence.guardrail import signal
+from gate.judges.evidence.judge import Judge, judge_fingerprint
+from gate.judges.evidence.question import items_of, question_about
+from gate.judges.evidence.rubric import Assertion, RubricFile, load_rubrics
+from gate.model.errors import BadInput, listing
+from gate.model.results import Judgement, Kind, Status, unmeasured
+from gate.model.values import Json, fingerprint
+from gate.suite.cases import Case, Dataset
+from gate.suite.observation import Observation, PlannedTrial
+
+CODE_FIRST = "The judge was not asked, since a code check failed."
+Pending = Judgement | Future[Judgement]
+
+
+class RubricJudge:
+    def __init__(self, context: Context, dataset: Dataset) -> None:
+        """Everything that can be refused without a request is refused here."""
+        self._context, self._files = context, load_rubrics(dataset)
+        files = list({file.path.resolve(): file for file in self._files.values()}.values())
+        self._gatherer = Gatherer(context, dataset, files)
+        self._barred = {file.path: barred(file) for file in files}
+        self._judges: dict[str, Judge] = {}  # by assertion; rubrics that name one model share its pace
+        shared: dict[str, Judge] = {}
+        for file in files:
+            for assertion in file.rubric.assertions:
+                if (model := file.rubric.judge) and assertion.id not in self._barred[file.path]:
+                    self._judges[assertion.id] = shared.setdefault(fingerprint(model), Judge(model, context))
+        self._distinct = files
+        self._signals = ThreadPoolExecutor(16, "guardrail")
+
+    def prepare(self, evaluators: Sequence[str]) -> None:
+        assertions = [assertion for file in self._distinct for assertion in file.rubric.assertions]
+        if clash := {assertion.id for assertion in assertions} & set(evaluators):  # it would be averaged
+            raise BadInput(f"The assertion {clash.pop()} is named like an evaluator. Give it another id.")
+        self._gatherer.prepare()
+        for judge in set(self._judges.values()):
+            judge.prepare()
+        for assertion in assertions:
+            asked = self._judges.get(assertion.id)
+            if asked and asked.broken and not assertion.advisory and not self._context.answers.earlier:
+                raise asked.broken
+        for causes in self._barred.values():
+            for cause in dict.fromkeys(causes.values()):
+                names = listing(name for name in causes if causes[name] == cause)
+                self._context.console.warn(f"{names} cannot be decided. {cause}")
+
+    @property
+    def waits_on_services(self) -> bool:
+        return bool(self._judges) or self._gatherer.waits_on_services or any(f.rubric.guardrail for f in self._distinct)
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        """An assertion that is dropped or made advisory loses its entry, so that a comparison can name it."""
+        prints = self._gatherer.fingerprints
+        for name, file in self._files.items():
+            prints[f"rubric {name}"] = rubric_fingerprint(file)
+            prints |= {f"gate on {assertion.id}": fingerprint(assertion) for assertion in file.rubric.gating}
+            if file.rubric.judge and file.rubric.gating:
+                prints[f"judge of {name}"] = judge_fingerprint(file.rubric.judge)
+        return prints
+
+    def notes(self) -> Iterator[str]:
+        if advisory := [a.id for file in self._distinct for a in file.rubric.assertions if a.advisory]:
+            yield f"Not covered, since an advisory assertion cannot fail the run: {listing(advisory)}."
+
+    def gather(self, case: Case, seen: Observation) -> tuple[Subject, list[Judgement]]:
+        return self._gatherer.gather(case, seen, self._files_of(case))
+
+    def start(
+        self, job: PlannedTrial, seen: Observation, subject: Subject, checked: Sequence[Judgement]
+    ) -> Callable[[], tuple[list[Judgement], Json]]:
+        """Set the judges to work. The result waits for their judgements, and gives what they were shown."""
+        failed = any(j.kind is Kind.CODE and j.status is Status.FAIL for j in checked)
+        blocker = seen.gap or subject.unread or (CODE_FIRST if failed else None)
+        pending: list[Pending] = []
+        facts: set[str] | None = None
+        for file in self._files_of(job.case):
+            causes = self._barred[file.path]
+            if ADMISSION in causes and not file.rubric.gating:
+                pending.append(unmeasured(ADMISSION, causes[ADMISSION], Kind.QUALITY))
+            for assertion in file.rubric.assertions:
+                if excused(job.case, seen):
+                    pending.append(_by_code(assertion, Status.NOT_APPLICABLE, "The request was to be refused."))
+                    continue
+                pending += self._about(assertion, job, subject, causes.get(assertion.id), blocker)
+                if isinstance(pending[-1], Future):
+                    facts = (facts or set()) | set(assertion.source_names)
+            if file.rubric.guardrail and not seen.unavailable and not seen.rejected:
+                pending.append(self._signals.submit(signal, file.rubric.guardrail, subject, self._context))
+        shown = self._gatherer.for_the_report(subject, facts)
+        return lambda: ([each.result() if isinstance(each, Future) else each for each in pending], shown)
+
+    def _files_of(self, case: Case) -> list[RubricFile]:
+        return list({self._files[name].path: self._files[name] for name in case.rubrics}.values())
+
+    def _about(
+        self, assertion: Assertion, job: PlannedTrial, subject: Subject, bar: str | None, blocker: str | None
+    ) -> list[Pending]:
+        """Never empty. A bar comes before applies_if, or editing that would be a way round admission."""
+        try:
+            if blocker and blocker != CODE_FIRST:
+                raise CannotTell(blocker)
+            if not bar and not _applies(assertion, subject):
+                return [_by_code(assertion, Status.NOT_APPLICABLE, "Its applies_if does not hold.")]
+            items = items_of(assertion, subject)
+        except CannotTell as error:
+            return [_unasked(assertion, str(error))]
+        except Nowhere as error:
+            return [_unasked(assertion, bar) if bar else _by_code(assertion, Status.FAIL, str(error))]
+        if cause := bar or blocker:
+            return [_unasked(assertion, cause).replace(target=item) for item in items]
+        return [self._judges[assertion.id].pool.submit(self._ask, assertion, job, subject, item) for item in items]
+
+    def _ask(self, assertion: Assertion, job: PlannedTrial, subject: Subject, item: str | None) -> Judgement:
+        judge = self._judges[assertion.id]
+        try:
+            question = question_about(assertion, item, subject.document, judge.model.max_input_characters)
+        except Nowhere as error:
+            return _by_code(assertion, Status.FAIL, str(error)).replace(target=item)
+        except CannotTell as error:
+            return _unasked(assertion, str(error)).replace(target=item)
+        judgement = judge.ask(question, (job.case.id, job.repeat))
+        if judge.broken and judgement.status is Status.ERROR and not assertion.advisory:
+            self._context.cancellation.cancel(judge.broken)
+        return judgement.replace(target=item, claim=assertion.claim, advisory=assertion.advisory)
+
+
+def _applies(assertion: Assertion, subject: Subject) -> bool:
+    conditions = [run_check(check, subject) for check in assertion.applies_if]
+    if any(condition.status.missing for condition in conditions):
+        raise CannotTell("Its applies_if could not be decided.")
+    return all(condition.status is Status.PASS for condition in conditions)
+
+
+def _by_code(assertion: Assertion, status: Status, reason: str) -> Judgement:
+    return Judgement(
+        evaluator=assertion.id, kind=Kind.QUALITY, status=status, reason=reason, advisory=assertion.advisory
+    )
+
+
+def _unasked(assertion: Assertion, cause: str) -> Judgement:
+    return unmeasured(assertion.id, cause, Kind.QUALITY).replace(advisory=assertion.advisory)

@@ -1,0 +1,1 @@
+"""Results, errors and redaction: the values that every other package shares."""

@@ -1,0 +1,283 @@
+"""What a run found. `Report` is the format of report.json."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+import orjson
+
+from gate.model.errors import BadInput
+from gate.model.turns import Turn, Usage
+from gate.model.values import Json, Value, validating
+
+FORMAT = 1
+STOPPED = "The run stopped before this scenario was finished."
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+    @property
+    def exit_status(self) -> int:
+        return {"pass": 0, "fail": 1, "inconclusive": 3}[self]
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    UNDETERMINED = "undetermined"
+    ERROR = "error"
+    NOT_APPLICABLE = "not applicable"
+
+    @property
+    def missing(self) -> bool:
+        return self in (Status.UNDETERMINED, Status.ERROR)
+
+
+class Kind(StrEnum):
+    CODE = "code checks"
+    BEHAVIOUR = "behaviour"
+    QUALITY = "judged quality"
+    COST = "cost and latency"
+
+
+class Evidence(Value):
+    """A verified quote in the source's own words, with the text on either side of it."""
+
+    pointer: str
+    quote: str
+    before: str = ""
+    after: str = ""
+
+
+class Judgement(Value):
+    """One answer about one thing. It is a hard gate unless it is advisory or its evaluator is a `Criterion`."""
+
+    evaluator: str  # an evaluator's id, a check's name or an assertion's id
+    kind: Kind
+    status: Status
+    reason: str = ""  # may hold conversation text
+    cause: str | None = None  # why there is no answer, in words that are safe to show anywhere
+    score: float | None = None  # 0 to 1, higher is better; never set unless the status is pass or fail
+    value: float | None = None  # as the evaluator gave it
+    label: str | None = None
+    claim: str | None = None  # what a rubric's judge was asked
+    turn: int | None = None  # counted from 1
+    target: str | None = None  # the span, tool or pointer that was judged
+    dimension: str | None = None
+    advisory: bool = False
+    evidence: tuple[Evidence, ...] = ()
+    tokens: Usage | None = None
+    model: str | None = None
+
+
+def unmeasured(name: str, cause: str, kind: Kind = Kind.BEHAVIOUR, detail: str = "") -> Judgement:
+    """Something that kept the gate from measuring. Only `detail` may hold conversation text."""
+    return Judgement(evaluator=name, kind=kind, status=Status.ERROR, cause=cause, reason=f"{cause} {detail}".strip())
+
+
+class Trial(Value):
+    """One run of one scenario."""
+
+    repeat: int = 1
+    session_ids: tuple[str, ...] = ()
+    turns: tuple[Turn, ...] = ()
+    judgements: tuple[Judgement, ...] = ()
+    notes: tuple[str, ...] = ()
+    subject: Json = None  # what a rubric's judge was shown
+
+
+class ScenarioResult(Value):
+    id: str
+    fingerprint: str
+    identity: str | None = None
+    direct: bool = False  # put straight to the MCP server
+    critical: bool = False
+    tags: tuple[str, ...] = ()
+    line: int | None = None
+    trials: tuple[Trial, ...] = ()
+    status: Verdict | None = None  # this and the scores are filled in with the verdict
+    scores: dict[str, float | None] = {}
+    passed: int = 0  # trials that would have passed alone
+    failed: int = 0
+
+    @property
+    def flaky(self) -> bool:
+        return bool(self.passed and self.failed)
+
+    def judgements(self) -> Iterator[Judgement]:
+        return (judgement for trial in self.trials for judgement in trial.judgements)
+
+
+class Criterion(Value):
+    """What passes for one evaluator."""
+
+    id: str
+    threshold: float
+    kind: Kind = Kind.QUALITY
+    averaged: bool = True  # if not, every judgement must pass
+    named: bool = True  # by the user; a default evaluator may apply to nothing
+    fingerprint: str = ""  # of the judge and its scale, without the threshold
+
+
+class Spread(Value):
+    """How far a score can be trusted."""
+
+    interval: tuple[float, float] | None = None  # 95%
+    pass_k: float | None = None  # the chance that all repeats of a scenario pass
+    flaky: tuple[str, ...] = ()
+    k: int | None = None  # the repeats that pass_k is about
+    by_repeat: tuple[float, ...] = ()  # the score that each repeat of the suite would have had alone
+
+
+class EvaluatorResult(Criterion):
+    status: Literal["pass", "fail", "inconclusive", "not covered"]
+    score: float | None  # over what was scored
+    worst: float | None  # with every missing score at 0
+    best: float | None  # with every missing score at 1
+    scored: int
+    due: int
+    spread: Spread = Spread()
+
+
+class CheckResult(Value):
+    """All the judgements of one hard gate, counted."""
+
+    id: str
+    kind: Kind
+    advisory: bool
+    passed: int
+    failed: int
+    missing: int
+
+    @property
+    def outcome(self) -> Literal["pass", "fail", "inconclusive"]:
+        return "fail" if self.failed else "inconclusive" if self.missing else "pass"
+
+
+class Change(Value):
+    """One evaluator against the baseline, over the scenarios that both runs scored."""
+
+    id: str
+    outcome: Literal["worse", "better", "no clear change", "not comparable"]
+    pairs: int = 0
+    before: float | None = None
+    after: float | None = None
+    interval: tuple[float, float] | None = None  # 95%, of after minus before
+    p_value: float | None = None
+    detectable: float | None = None  # the smallest drop that this suite could be expected to show
+    note: str = ""
+
+
+class Comparison(Value):
+    baseline: str  # its commit, or where it was read from
+    changes: tuple[Change, ...] = ()
+    exam_changes: tuple[str, ...] = ()  # sentences
+    newly_failing: tuple[str, ...] = ()
+    newly_passing: tuple[str, ...] = ()
+    before: dict[str, dict[str, float | None]] = {}  # the baseline's scores, by scenario and evaluator
+    judgements: tuple[Judgement, ...] = ()  # what the comparison adds to the verdict
+    agent_version: str | None = None  # the baseline's
+    paired: bool = True  # if not, two sets of different sessions were compared
+
+
+class PastRun(Value):
+    started: datetime
+    commit: str | None = None
+    scores: dict[str, float | None]
+
+
+class Cost(Value):
+    agent_tokens: Usage | None = None
+    judge_tokens: Usage | None = None
+    agent_dollars: float | None = None
+    judge_dollars: float | None = None
+    all_judges_priced: bool = True  # the model behind a custom evaluator or a rubric has no known price
+    p50: float | None = None  # seconds for a turn
+    p95: float | None = None
+
+
+class Run(Value):
+    """The circumstances of a run."""
+
+    source: Literal["cloudwatch", "tap", "stored", "artifacts", "batch", "online"] | None = None
+    started: datetime
+    seconds: float = 0
+    agent: str | None = None
+    agent_version: str | None = None
+    commit: str | None = None
+    branch: str | None = None
+    dataset: str | None = None
+    exam: str = ""  # a fingerprint of the whole suite, before any filter or shard
+    fingerprints: dict[str, str] = {}  # of each rubric and judge
+    threshold: float | None = None
+    repeats: int = 1
+    shard: tuple[int, int] | None = None
+    only: str | None = None  # the filter that chose the scenarios
+    left_out: int = 0  # scenarios that the filter did not choose
+    expects_tools: bool = False
+    agent_price: tuple[float, float] | None = None
+    gate_on: Literal["score", "interval"] = "score"
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.shard or self.only)
+
+    @property
+    def is_traffic(self) -> bool:
+        return self.source in ("batch", "online")
+
+
+class Findings(Value):
+    """Everything that a verdict is drawn from."""
+
+    run: Run
+    criteria: tuple[Criterion, ...] = ()
+    scenarios: tuple[ScenarioResult, ...] = ()
+    judgements: tuple[Judgement, ...] = ()  # about the run as a whole
+    notes: tuple[str, ...] = ()
+
+
+class Report(Findings):
+    format: int = FORMAT
+    verdict: Verdict
+    reasons: tuple[str, ...] = ()
+    evaluators: tuple[EvaluatorResult, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
+    cost: Cost = Cost()
+    comparison: Comparison | None = None
+    history: tuple[PastRun, ...] = ()  # oldest first, without this run
+    archived_as: str | None = None  # its id in the archive
+
+
+def read_report(path: Path) -> Report:
+    try:
+        return parse_report(path.read_bytes(), str(path))
+    except OSError as error:
+        raise BadInput(f"The report {path} cannot be read: {error.strerror}. Give the path of a report.json.") from None
+
+
+def parse_report(content: bytes, name: str) -> Report:
+    try:
+        data = orjson.loads(content.decode("utf-8-sig"))
+    except ValueError as error:
+        raise BadInput(f"{name} is not JSON ({error}). Give a report.json as the gate wrote it.") from None
+    version = data.get("format") if isinstance(data, dict) else None
+    if not isinstance(version, int):
+        raise BadInput(f"{name} has no format version. Give a report.json as the gate wrote it.")
+    if version > FORMAT:
+        raise BadInput(f"{name} has format {version}, and this release reads up to {FORMAT}. Upgrade the action.")
+    with validating(f"{name} is not a whole report"):
+        return Report.model_validate(data)
+
+
+PRECISION = 9  # digits, so that a mean of 0.7 and 0.9 equals 0.8
+
+
+def is_built_in(evaluator_id: str) -> bool:
+    """Offered by AWS, as opposed to made in the account."""
+    return evaluator_id.startswith(("Builtin.", "ThirdParty."))

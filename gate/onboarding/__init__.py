@@ -1,1 +1,0 @@
-"""Setting the gate up: init, doctor, the permissions that both rest on, and schemas for editors."""

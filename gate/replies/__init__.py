@@ -1,0 +1,1 @@
+"""Reading what an agent sends to its caller."""

@@ -1,1 +1,0 @@
-"""Everything that turns a conversation into judgements."""

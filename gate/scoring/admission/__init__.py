@@ -1,1 +1,0 @@
-"""Testing a judge on labelled samples before it may gate."""

@@ -1,1 +1,0 @@
-"""Rubrics, and judges that must quote their evidence."""

@@ -1,1 +1,0 @@
-"""Existing traffic, scored by AgentCore's own batch and online engines."""

@@ -1,0 +1,1 @@
+"""Where spans come from: CloudWatch, the tap or files."""

@@ -1,0 +1,185 @@
+"""Spans from CloudWatch. Each query serves every session, and asks only for what is new."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from gate.clients.aws import Aws
+from gate.clients.http import Caller
+from gate.clients.insights import Insights
+from gate.config.runtime import SHARED_SPANS_GROUP, Runtime
+from gate.model.errors import CallFailed, GateError, NotFound, Unmeasurable
+from gate.model.turns import Turn
+from gate.model.values import Document
+from gate.traces.documents import identity, is_telemetry, session_of
+from gate.traces.ids import Ids, search_term
+from gate.traces.session import Session, read_session
+
+CLOCK_SKEW = 120
+SWEEP_EVERY = 20.0
+SWEEP_SIZE = 400  # search terms that fit in one query
+SHORTEST_CYCLE = 0.4
+LONGEST_PAUSE = 4.0
+LAST_FEW = 3
+
+
+@dataclass
+class _Watched:
+    opened: float = field(default_factory=time.time)
+    documents: dict[object, Document] = field(default_factory=dict)
+    trace_ids: list[str] = field(default_factory=list)
+    news: threading.Event = field(default_factory=threading.Event)
+    awaited_since: float | None = None  # stays set while it is scored, in case Evaluate misses a record
+    whole: bool = False
+
+
+@dataclass
+class _Group:
+    name: str
+    insights: Insights
+    newest: int = 0  # the ingestion time up to which it has been read
+    polled: float = 0
+    swept: float = field(default_factory=time.monotonic)
+    trouble: str | None = None
+
+
+class CloudWatch:
+    def __init__(self, aws: Aws, runtime: Runtime, ids: Ids, timeout: float, warn: Callable[[str], None]) -> None:
+        self._aws, self._ids, self._timeout, self._warn = aws, ids, timeout, warn
+        self._groups = [_Group(name, Insights(aws, name)) for name in (SHARED_SPANS_GROUP, runtime.log_group)]
+        self._watched: dict[str, _Watched] = {}
+        self._by_trace: dict[str, _Watched] = {}
+        self._anything_arrived = False
+        self._lock = threading.Lock()
+
+    def preflight(self) -> None:
+        """Find out, before any prompt is paid for, that spans could never be read."""
+        for group in self._groups:
+            try:
+                group.insights.probe(self._ids.tag)
+            except NotFound:
+                pass  # a group is made with its first event
+            except CallFailed as error:
+                self._warn(f"Could not check {group.name} ahead of the run: {error}")
+            for reading in (self._follow, self._assist):
+                threading.Thread(target=self._keep, args=(reading, group), daemon=True).start()
+        if (problem := transaction_search_problem(self._aws, self._warn)) is not None:
+            raise Unmeasurable(problem)
+
+    def watch(self, session_id: str, trace_id: str) -> None:
+        with self._lock:
+            watched = self._by_trace[trace_id] = self._watched.setdefault(session_id, _Watched())
+            watched.trace_ids.append(trace_id)
+
+    def await_earlier(self, session_id: str, sent: Sequence[Turn], opened: float) -> None:
+        """A session that an earlier run held."""
+        for turn in sent:
+            self.watch(session_id, str(turn.trace_id))
+        watched = self._watched[session_id]
+        watched.opened, watched.awaited_since = opened, time.monotonic()
+
+    def forget(self, session_id: str) -> None:
+        with self._lock:
+            for trace_id in self._watched.pop(session_id, _Watched()).trace_ids:
+                self._by_trace.pop(trace_id, None)
+
+    def collect(self, session_id: str, sent: Sequence[Turn], caller: Caller) -> Session:
+        watched = self._watched[session_id]
+        watched.awaited_since = watched.awaited_since or time.monotonic()
+        deadline = watched.awaited_since + self._timeout
+        while True:
+            watched.news.clear()
+            with self._lock:
+                documents = list(watched.documents.values())
+            session = read_session(session_id, documents, sent)
+            watched.whole = not session.gaps
+            if watched.whole:
+                return session
+            while not watched.news.wait(0.25):
+                self._aws.cancellation.check()
+                if time.monotonic() > deadline:
+                    return session.lacking(self._gave_up())
+
+    def _gave_up(self) -> str:
+        groups = " and ".join(f"{g.name} ({g.trouble})" if g.trouble else g.name for g in self._groups)
+        return f"it was not whole after {self._timeout:g} s of reading {groups}"
+
+    def _keep(self, reading: Callable[[_Group], None], group: _Group) -> None:
+        try:
+            while True:
+                self._aws.cancellation.sleep(0.05)
+                try:
+                    reading(group)
+                except CallFailed as error:
+                    group.trouble = "which does not exist" if isinstance(error, NotFound) else str(error)
+                except (LookupError, TypeError, ValueError) as error:
+                    group.trouble = f"whose answer could not be read: {type(error).__name__}"
+        except GateError as error:
+            self._aws.cancellation.cancel(error)
+
+    def _follow(self, group: _Group) -> None:
+        """Queries are billed, so they are few while nothing has arrived, or many sessions are still due."""
+        with self._lock:
+            waiting = [(w.awaited_since, w.whole) for w in self._watched.values() if w.awaited_since]
+        if waiting:
+            waited, due = time.monotonic() - min(waiting)[0], sum(not whole for _, whole in waiting)
+            idle = group.trouble or not self._anything_arrived or not due
+            self._poll(group, min(LONGEST_PAUSE, waited / 40, math.inf if idle else due / 10))
+
+    def _assist(self, group: _Group) -> None:
+        with self._lock:
+            overdue = {session: w for session, w in self._watched.items() if w.awaited_since and not w.whole}
+        if not overdue:
+            group.swept = time.monotonic()
+        elif time.monotonic() - group.swept > min(SWEEP_EVERY, self._timeout / 3):
+            # An event can become searchable after later ones, so the sessions that still wait are read whole again.
+            group.swept, terms = time.monotonic(), list(map(search_term, overdue))
+            for first in range(0, len(terms), SWEEP_SIZE):
+                self._read(group, f"@message like /{'|'.join(terms[first : first + SWEEP_SIZE])}/", 0)
+        elif len(overdue) <= LAST_FEW and any(w.documents for w in overdue.values()) and not group.trouble:
+            self._poll(group, 0)  # the verdict waits for these alone, so a second query runs between the first's
+
+    def _poll(self, group: _Group, pause: float) -> None:
+        with self._lock:
+            spacing = max(SHORTEST_CYCLE, group.insights.usual_wait * 0.6, pause)
+            if time.monotonic() < group.polled + spacing:
+                return
+            group.polled = time.monotonic()
+        newest = self._read(group, f'@message like "{self._ids.tag}"', group.newest)
+        group.newest, group.trouble = max(group.newest, newest), None
+
+    def _read(self, group: _Group, condition: str, after: int) -> int:
+        with self._lock:
+            since = min((watched.opened for watched in self._watched.values()), default=time.time())
+        documents, newest = group.insights.ingested_after(condition, after, since - CLOCK_SKEW)
+        touched = []
+        with self._lock:
+            for document in filter(is_telemetry, documents):
+                session = session_of(document)
+                watched = self._watched.get(session) if session else self._by_trace.get(document["traceId"])
+                if watched and watched.documents.setdefault(identity(document), document) is document:
+                    touched.append(watched)
+        self._anything_arrived |= bool(touched)
+        for watched in touched:
+            watched.news.set()
+        return newest
+
+
+def transaction_search_problem(aws: Aws, warn: Callable[[str], None]) -> str | None:
+    """Without Transaction Search, no span reaches CloudWatch Logs in either layout."""
+    try:
+        found = aws.attempt("xray", "get_trace_segment_destination")
+    except (CallFailed, Unmeasurable) as error:
+        warn(f"Could not check that Transaction Search is on: {error}")
+        return None
+    if found.get("Destination") == "XRay":
+        return (
+            "Transaction Search is off, so no span would arrive. Switch it on in CloudWatch's settings, or use the tap."
+        )
+    if found.get("Status") == "PENDING":
+        return (
+            "Transaction Search is not active yet, so no span would arrive. Run again in ten minutes, or use the tap."
+        )
+    return None

@@ -1,0 +1,112 @@
+"""Traces in files. They are streamed and set aside on disk, so memory holds one session at a time."""
+
+import codecs
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import ijson
+import orjson
+
+from gate.clients.files import files_at
+from gate.model.errors import BadInput
+from gate.model.values import Document, Json, decoded
+from gate.traces.documents import is_telemetry, session_of
+from gate.traces.session import Session, read_session
+
+SUFFIXES = (".json", ".jsonl", ".ndjson")
+_NOT_SESSION_IDS = {"spans", "events", "sessionSpans", "results", "searchedLogStreams"}
+_WRAPPERS = ("raw_otel_json", "message", "@message")
+_SHAPE = "a list of CloudWatch documents (with traceId, spanId and endTimeUnixNano), or {session id: list}"
+Extent = tuple[int, int]
+
+
+class StoredTraces:
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        self._sessions: dict[str, list[Extent]] = defaultdict(list)
+        self._loose: dict[str, list[Extent]] = defaultdict(list)  # by trace id, until a document names its session
+        self._session_of_trace: dict[str, str] = {}
+        self._file_of_trace: dict[str, str] = {}
+        for path in files_at(patterns, "traces", SUFFIXES):
+            if path.name != "report.json":
+                self._index(path)
+        self._spool.flush()
+        self._place_loose_traces()
+        if not self._sessions:
+            raise BadInput(f"traces: {', '.join(patterns)} holds no agent session. A file should hold {_SHAPE}.")
+
+    def close(self) -> None:
+        self._spool.close()
+
+    @property
+    def ids(self) -> list[str]:
+        return sorted(self._sessions)
+
+    def read(self, session_id: str) -> Session:
+        return read_session(session_id, self._documents(self._sessions[session_id]))
+
+    def _documents(self, extents: Iterable[Extent]) -> Iterator[Document]:
+        for offset, size in extents:
+            yield from orjson.loads(os.pread(self._spool.fileno(), size, offset))
+
+    def _set_aside(self, documents: list[Document]) -> Extent:
+        return self._spool.tell(), self._spool.write(orjson.dumps(documents))
+
+    def _index(self, path: Path) -> None:
+        found = False
+        try:
+            for key, items in _batches(path):
+                documents = [document for item in items if is_telemetry(document := _unwrapped(item))]
+                found = found or bool(documents)
+                if key and len(set(map(session_of, documents)) - {None}) <= 1:
+                    self._sessions[key].append(self._set_aside(documents))
+                    continue
+                for document in documents:
+                    self._add(document, path)
+        except (ijson.JSONError, orjson.JSONEncodeError, UnicodeError) as error:
+            cause = str(error).removeprefix("b'").replace("\\n", "\n").split("\n")[0]
+            raise BadInput(f"traces: {path} is not whole JSON in UTF-8 ({cause}). Export it again.") from None
+        except OSError as error:
+            raise BadInput(f"traces: {path} cannot be read: {error.strerror}.") from None
+        if not found:
+            raise BadInput(f"traces: {path} holds no spans. It should hold {_SHAPE}.")
+
+    def _add(self, document: Document, path: Path) -> None:
+        extent, trace_id = self._set_aside([document]), document["traceId"]
+        if session := session_of(document):
+            self._sessions[session].append(extent)
+            self._session_of_trace.setdefault(trace_id, session)
+        else:
+            self._loose[trace_id].append(extent)
+            self._file_of_trace.setdefault(trace_id, path.stem)
+
+    def _place_loose_traces(self) -> None:
+        """A document joins the session of its trace. Turns that name none make one session for each file."""
+        for trace_id, extents in self._loose.items():
+            if trace_id in self._session_of_trace:
+                self._sessions[self._session_of_trace[trace_id]] += extents
+            elif read_session(trace_id, self._documents(extents)).documents:
+                self._sessions[self._file_of_trace[trace_id]] += extents
+
+
+def _batches(path: Path) -> Iterator[tuple[str | None, list[Json]]]:
+    """A file's items, with the session id that they stand under, if any."""
+    with path.open("rb") as file:
+        file.seek(len(codecs.BOM_UTF8) if file.peek().startswith(codecs.BOM_UTF8) else 0)
+        if file.peek().lstrip().startswith(b"["):
+            yield from ((None, [item]) for item in ijson.items(file, "item", use_float=True, multiple_values=True))
+        elif path.suffix.lower() in (".jsonl", ".ndjson"):
+            yield from ((None, [item]) for item in ijson.items(file, "", use_float=True, multiple_values=True))
+        else:
+            for key, items in ijson.kvitems(file, "", use_float=True):
+                if isinstance(items, list):
+                    yield None if key in _NOT_SESSION_IDS else key, items
+
+
+def _unwrapped(item: Json) -> Json:
+    if isinstance(item, dict) and "traceId" not in item:
+        return next((decoded(item[key]) for key in _WRAPPERS if key in item), item)
+    return item

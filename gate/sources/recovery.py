@@ -1,0 +1,66 @@
+"""Fetching the spans of conversations that a cancelled run paid for and did not wait out."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from gate.clients.http import Caller
+from gate.config.runtime import Runtime
+from gate.engine.context import Context
+from gate.model.errors import BadInput
+from gate.model.redaction import REDACTED
+from gate.model.results import Report, Trial, read_report
+from gate.model.turns import Turn
+from gate.sources.cloudwatch import CloudWatch
+from gate.sources.saved import FOLDER, write_session
+from gate.suite.cases import Case, Dataset
+from gate.traces.ids import Ids, origin
+
+SHORTEST_WAIT = 15.0
+
+
+def recover(context: Context, dataset: Dataset, runtime: Runtime, output_dir: Path) -> None:
+    """Add them to the traces in that run's output folder."""
+    try:
+        report, folder = read_report(output_dir / "report.json"), output_dir / FOLDER
+    except BadInput:
+        return  # some other tool's report
+    if report.run.source != "cloudwatch" or report.run.agent != runtime.name:
+        return
+    owed = [found for found in _conversations(report, dataset) if not (folder / f"{found[1]}.json").exists()]
+    if not owed or not (made := origin(owed[0][1])):
+        return
+    context.console.info(f"Fetching the spans of {len(owed)} sessions that had not arrived when their run ended.")
+    age = (datetime.now(UTC) - report.run.started).total_seconds() - report.run.seconds
+    wait = max(context.settings.trace_timeout - age, min(SHORTEST_WAIT, context.settings.trace_timeout))
+    logs = CloudWatch(context.aws, runtime, Ids(made.run), wait, context.console.warn)
+    for _, session_id, turns in owed:
+        logs.await_earlier(session_id, turns, report.run.started.timestamp())
+    logs.preflight()
+    for case, session_id, turns in owed:
+        if not (session := logs.collect(session_id, turns, Caller())).gaps:
+            write_session(folder, session, case, context.secrets)
+        logs.forget(session_id)
+
+
+def _conversations(report: Report, dataset: Dataset) -> Iterator[tuple[Case, str, list[Turn]]]:
+    """The sessions, with their turns, of unchanged scenarios that were answered to the end and not judged."""
+    cases = {(case.id, case.fingerprint): case for case in dataset.cases if case.steps}
+    for scenario in report.scenarios:
+        case = cases.get((scenario.id, scenario.fingerprint))
+        for trial in filter(_is_unjudged, scenario.trials):
+            if not case or len(trial.turns) != len(case.steps) or not all(map(_is_intact, trial.turns)):
+                continue
+            starts = [n for n, step in enumerate(case.steps) if step.new_session or not n]
+            for session_id, start, end in zip(trial.session_ids, starts, [*starts[1:], None], strict=False):
+                yield case, session_id, list(trial.turns[start:end])
+
+
+def _is_unjudged(trial: Trial) -> bool:
+    missing = any(judgement.status.missing for judgement in trial.judgements)
+    return missing and all(judgement.score is None for judgement in trial.judgements)
+
+
+def _is_intact(turn: Turn) -> bool:
+    """A reply that the report has redacted would no longer fail the check that it failed."""
+    return turn.seconds is not None and REDACTED not in f"{turn.prompt}{turn.reply}{turn.body}"

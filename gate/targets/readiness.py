@@ -1,0 +1,108 @@
+"""Waiting until a runtime's endpoint serves the version under test."""
+
+import time
+from dataclasses import dataclass
+
+from gate.clients.aws import CONTROL, Aws
+from gate.config.runtime import Runtime
+from gate.engine.context import Context
+from gate.model.errors import BadInput, CallFailed, GateError, NotFound, Unmeasurable, suggest
+from gate.model.values import Document
+
+LONGEST_PAUSE = 3.0
+
+
+@dataclass(frozen=True)
+class Serving:
+    runtime: Runtime
+    version: str | None
+    authorizer: Document | None  # set if the runtime takes bearer tokens instead of SigV4
+    protocol: str | None
+
+
+def wait_until_serving(context: Context, runtime: Runtime, wanted: str | None = None) -> Serving:
+    started, last_said = time.monotonic(), None
+    while True:
+        deployed, endpoint = _describe(context.aws, runtime)
+        if (waiting := _waiting_for(runtime, deployed, endpoint, wanted)) is None:
+            authorizer = deployed.get("authorizerConfiguration", {}).get("customJWTAuthorizer")
+            protocol = deployed.get("protocolConfiguration", {}).get("serverProtocol")
+            return Serving(runtime, endpoint.get("liveVersion"), authorizer, protocol)
+        waited = time.monotonic() - started
+        if waited > context.settings.ready_timeout:
+            raise Unmeasurable(
+                f"{runtime.name} was not ready after {waited:.0f} s: {waiting}. Look at its deployment, "
+                "or raise ready-timeout."
+            )
+        if waiting != last_said:
+            context.console.info(f"Waiting for {runtime.name}: {waiting}.")
+        last_said = waiting
+        context.cancellation.sleep(min(0.5 + waited / 20, LONGEST_PAUSE))
+
+
+def redeployed(aws: Aws, serving: Serving) -> str | None:
+    """Why the run may have met two versions, if it may have."""
+    name = serving.runtime.name
+    try:
+        now = _endpoint(aws, serving.runtime).get("liveVersion")
+    except GateError as error:
+        return f"It is not known whether {name} kept its version during the run: {error}"
+    if now != serving.version:
+        return f"{name} changed from version {serving.version} to {now} during the run. Run it again."
+    return None
+
+
+def _endpoint(aws: Aws, runtime: Runtime) -> Document:
+    return aws.call(CONTROL, "get_agent_runtime_endpoint", agentRuntimeId=runtime.id, endpointName=runtime.qualifier)
+
+
+def _describe(aws: Aws, runtime: Runtime) -> tuple[Document, Document]:
+    deployed: Document = {}
+    try:
+        deployed = aws.call(CONTROL, "get_agent_runtime", agentRuntimeId=runtime.id)
+        _raise_if_failed(f"The deployment of {runtime.name}", deployed)
+        endpoint = _endpoint(aws, runtime)
+    except NotFound as error:
+        if not deployed:
+            raise BadInput(f"There is no runtime {runtime.id}: {error} Check its ARN.") from None
+        if deployed["status"] == "READY" and runtime.qualifier != "DEFAULT":
+            raise BadInput(
+                f"{runtime.name} has no endpoint {runtime.qualifier}: {error} {_other_endpoints(aws, runtime)}"
+            ) from None
+        return deployed, {"status": "not there yet"}
+    except CallFailed as error:
+        raise Unmeasurable(str(error)) from None
+    _raise_if_failed(f"The endpoint {runtime.qualifier} of {runtime.name}", endpoint)
+    return deployed, endpoint
+
+
+def _other_endpoints(aws: Aws, runtime: Runtime) -> str:
+    try:
+        endpoints = aws.pages(CONTROL, "list_agent_runtime_endpoints", "runtimeEndpoints", agentRuntimeId=runtime.id)
+        return suggest(runtime.qualifier, [endpoint["name"] for endpoint in endpoints])
+    except GateError:
+        return "Check qualifier."
+
+
+def _raise_if_failed(what: str, described: Document) -> None:
+    if described["status"].endswith("FAILED") or described["status"] == "DELETING":
+        raise Unmeasurable(
+            f"{what} is {described['status']}: {described.get('failureReason') or 'AWS gives no reason'}"
+        )
+
+
+def _waiting_for(runtime: Runtime, deployed: Document, endpoint: Document, wanted: str | None) -> str | None:
+    if deployed["status"] != "READY":
+        return f"it is {deployed['status']}"
+    if runtime.qualifier == "DEFAULT":
+        newest = deployed["agentRuntimeVersion"]
+        if wanted and int(newest) > int(wanted):
+            raise Unmeasurable(
+                f"{runtime.name} has moved on to version {newest}, so DEFAULT will not serve version {wanted}."
+            )
+        wanted = wanted or newest
+    if endpoint["status"] != "READY":
+        return f"its endpoint {runtime.qualifier} is {endpoint['status']}"
+    if wanted and endpoint.get("liveVersion") != wanted:
+        return f"its endpoint {runtime.qualifier} serves version {endpoint.get('liveVersion')}, not {wanted}"
+    return None

@@ -1,0 +1,74 @@
+"""What users have stored must stay readable. Add a folder for each new format, and never change an old one."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import click
+import pytest
+import yaml
+
+from gate.archive.runs import FORMAT as ARCHIVE_FORMAT
+from gate.cli.main import main
+from gate.model.errors import BadInput
+from gate.model.results import FORMAT, parse_report, read_report
+from tests.archive.making import QUICK, cli
+from tests.harness import FAIL, PASS, ROOT
+
+STORED = Path(__file__).with_name("stored")
+PAGES = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("baselines", "archive", "traffic"))
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_stored_report_is_still_a_baseline(gate, version):
+    path = STORED / f"report-{version}/report.json"
+    suite = (STORED / "suite.yaml").read_text()
+
+    comparison = gate.run(suite, baseline=path, repeats=2, **QUICK).report["comparison"]
+
+    assert read_report(path).evaluators[0].score == 0.75
+    assert (comparison["exam_changes"], comparison["newly_passing"]) == ([], ["coffee"])
+    assert comparison["changes"][0]["pairs"] == 2
+
+
+@pytest.mark.parametrize("version", range(1, ARCHIVE_FORMAT + 1))
+def test_a_stored_archive_is_still_verified_found_and_rescored(gate, cloud, version):
+    shutil.copytree(STORED / f"archive-{version}", "archive")
+    assert cli("archive", "verify", "--archive", "archive").exit_code == 0
+
+    again = gate.run(traces="archive:main", archive="archive")
+    assert (again.status, again.score("Correctness"), cloud.judged) == (FAIL, 0.75, 0)
+    later = gate.run((STORED / "suite.yaml").read_text(), archive="archive", baseline="archive", **QUICK)
+    assert (later.status, later.report["comparison"]["newly_passing"]) == (PASS, ["coffee"])
+
+
+def test_a_later_format_is_refused_by_name():
+    with pytest.raises(BadInput, match="Upgrade"):
+        parse_report(json.dumps({"format": FORMAT + 1}).encode(), "report.json")
+
+
+@pytest.mark.parametrize("line", re.findall(r"^agentcore-eval (.*)", PAGES, re.M))
+def test_the_documented_commands_parse(line):
+    command, words = main, shlex.split(line)
+    while isinstance(command, click.Group):
+        command = command.get_command(None, words.pop(0))
+    assert command.make_context(command.name, words).args == []
+
+
+def test_the_documented_inputs_and_suite_run(gate, s3, traffic):
+    compared, batch, suite, online = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGES, re.S))
+    s3.ask("PUT", "/my-evals")
+    Path("evals").mkdir()
+    Path("evals/suite.yaml").write_text("- tea?")
+    traffic.add(3)
+    for config in online["with"]["online"].split()[:3:2]:
+        traffic.watch(config, "shop.DEFAULT", list(traffic.sessions))
+
+    assert gate.run(**QUICK | compared["with"]).status == PASS
+    assert gate.run(**online["with"]).status == PASS
+    assert gate.run(**batch["with"]).status == PASS
+    (session,) = traffic.add(1, "booking", turns=2)
+    traffic.sessions[suite["scenarios"][0]["session_id"]] = traffic.sessions[session]
+    assert gate.run(suite, traffic="dataset").status == PASS

@@ -1,0 +1,271 @@
+"""report.html in Chromium, opened from a file as a reader opens it."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from gate.model.results import Evidence, Kind, Status, Trial, read_report
+from gate.parsing.decisions import read_decisions
+from gate.report.output import write_reports
+from tests.pages import CORRECT, HOSTILE, check, hostile, refund, report_of, scenario, shop, suite_of
+
+pytestmark = pytest.mark.browser
+
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+ROWS = "#table tbody button"
+# For each piece of text on the page, WCAG's ratio of its colour to the nearest background.
+CONTRASTS = """() => {
+  const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((n) => n / 255)
+    .map((n) => n <= 0.04045 ? n / 12.92 : ((n + 0.055) / 1.055) ** 2.4)
+    .reduce((sum, n, i) => sum + n * [0.2126, 0.7152, 0.0722][i], 0.05);
+  const behind = (e) => getComputedStyle(e).backgroundColor.startsWith("rgba")
+    ? behind(e.parentElement) : getComputedStyle(e).backgroundColor;
+  return [...document.querySelectorAll("body :not(:disabled)")]
+    .filter((e) => e.checkVisibility() && [...e.childNodes].some((node) => node.data?.trim()))
+    .map((e) => [light(getComputedStyle(e).color) / light(behind(e)), e.textContent])
+    .map(([ratio, text]) => [Math.max(ratio, 1 / ratio), text]);
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "These tests need chromium on PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a report. Any error, breach of the policy or request for another file fails the test."""
+    context, faults = browser.new_context(offline=True), []
+    context.set_default_timeout(10_000)
+    context.on("console", lambda message: faults.append(message.text))
+    context.on("weberror", lambda error: faults.append(error.error))
+    context.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+
+    def opened(report, before=""):
+        write_reports(report, "", tmp_path, pytest.fail)
+        tab = context.new_page()
+        tab.add_init_script(before)
+        tab.goto((tmp_path / "report.html").as_uri())
+        return tab
+
+    yield opened
+    context.close()
+    assert faults == []
+
+
+def finding(tab, title):
+    return tab.locator(".finding", has=tab.get_by_role("heading", name=title))
+
+
+def press(place, name):
+    place.get_by_role("button", name=name).first.click()
+
+
+def exported(tab, folder):
+    with tab.expect_download() as download:
+        press(tab.locator("dialog"), "Export decisions")
+    return read_decisions(download.value.path(), read_report(folder / "report.json"))
+
+
+def test_decisions_survive_a_reload_and_load_from_the_download(visit, tmp_path):
+    tab = visit(shop())
+    press(tab, "refund-opened")
+    press(finding(tab, "policy.followed"), "Confirm")
+    tab.get_by_label("Note").filter(visible=True).press_sequentially("just 14 days / ok")
+    press(finding(tab, "GoalSuccessRate"), "Reject")
+    press(finding(tab, "Correctness"), "Reject")
+    press(finding(tab, "Correctness"), "Reject")
+    press(tab, "Repeat 1")
+    press(finding(tab, "Correctness"), "Confirm")
+
+    tab.reload()
+
+    expect(finding(tab, "policy.followed").get_by_role("button", pressed=True)).to_have_text("Confirm")
+    assert [(r.trial.repeat, r.judgement.evaluator, r.truth, r.decision.note) for r in exported(tab, tmp_path)] == [
+        (1, CORRECT, Status.PASS, ""),
+        (2, "Builtin.GoalSuccessRate", Status.FAIL, ""),
+        (2, "policy.followed", Status.FAIL, "just 14 days / ok"),
+    ]
+
+
+def test_what_was_not_decided_cannot_be_confirmed(visit):
+    tab = visit(shop())
+    press(tab, "gift-wrap")
+
+    expect(finding(tab, "GoalSuccessRate")).to_contain_text("The judge timed out.")
+    expect(finding(tab, "GoalSuccessRate").get_by_role("button")).to_have_count(0)
+
+
+def test_two_tabs_keep_each_others_decisions_and_another_run_has_none(visit, tmp_path):
+    report = shop()
+    first, second = visit(report), visit(report)
+    for tab, name in ((first, "gift-wrap"), (second, "delivery-date")):
+        press(tab, name)
+        press(tab, "Confirm")
+
+    expect(first.locator("dialog .review-bar")).to_contain_text("2 decisions")
+    assert [r.scenario.id for r in exported(first, tmp_path)] == ["delivery-date", "gift-wrap"]
+    later = visit(report.replace(run=report.run.replace(started=report.run.started.replace(hour=23))))
+    expect(later.get_by_role("button", name="Export decisions")).to_be_disabled()
+
+
+def test_without_storage_the_reviewer_is_told_and_can_still_export(visit, tmp_path):
+    tab = visit(shop(), before="Object.defineProperty(window, 'localStorage', {get() { throw Error('denied') }})")
+    press(tab, "gift-wrap")
+    press(tab, "Reject")
+
+    expect(tab.locator("dialog .review-bar")).to_contain_text("export before you leave")
+    assert [r.truth for r in exported(tab, tmp_path)] == [Status.PASS]
+
+
+@pytest.mark.parametrize("text", [HOSTILE, "__proto__", "\u202egnirts\u2028😀" + "W" * 3000], ids=range(3))
+def test_hostile_text_stays_text(visit, tmp_path, text):
+    tab = visit(hostile(text))
+    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    tab.locator(ROWS).click()
+    press(tab, "Confirm")
+    tab.get_by_label("Note").first.fill(HOSTILE)
+    tab.reload()
+
+    assert tab.locator(".message .text").all_text_contents() == [text, text]
+    assert tab.locator("#scenario-body").evaluate("body => body.scrollWidth <= body.clientWidth")
+    assert (tab.title(), tab.locator("img").count(), tab.locator("script").count()) == ("Agent evaluation: fail", 0, 2)
+    assert [(r.scenario.id, r.decision.note) for r in exported(tab, tmp_path)] == [(text, HOSTILE)]
+
+
+def test_a_quote_is_marked_where_the_judge_found_it(visit):
+    tab = visit(shop())
+    press(tab, "refund-opened")
+    expect(tab.locator(".message mark")).to_have_text("opened kettle within 30 days")
+
+    press(tab, "/sources/policy")
+
+    expect(tab.locator("mark:focus")).to_have_text("may be returned within")
+    assert tab.evaluate("document.activeElement.nextSibling.data") == " 14 days."
+
+
+def test_overlapping_quotes_and_numbers_leave_their_source_as_it_is(visit):
+    subject = {"a/b": "😀 one two three four", "price": 1.0}
+    quotes = [("/a~1b", "two three"), ("/a~1b", "one two"), ("/a~1b", "wo"), ("/price", "1.0"), ("/gone", "four")]
+    evidence = tuple(Evidence(pointer=pointer, quote=quote) for pointer, quote in quotes)
+    trial = Trial(subject=subject, judgements=(check("sound", kind=Kind.QUALITY, evidence=evidence),))
+    tab = visit(report_of(scenario("plan", trials=(trial,))))
+    press(tab, "plan")
+
+    assert tab.locator(".subject dd").all_text_contents() == ["😀 one two three four", "1.0"]
+    assert tab.locator(".subject mark").all_text_contents() == ["one two three", "1.0"]
+
+
+def test_the_timeline_is_to_scale_and_the_baseline_is_beside_it(visit):
+    tab = visit(shop())
+    press(tab, "refund-opened")
+    track, bar = (tab.locator(selector).nth(1).bounding_box() for selector in (".timeline", ".timeline i"))
+    tab.locator(".call summary").first.click()
+
+    assert (bar["x"] - track["x"]) / track["width"] == pytest.approx(1.2 / 4, abs=0.01)
+    assert bar["width"] / track["width"] == pytest.approx(0.9 / 4, abs=0.01)
+    expect(tab.locator(".call pre").first).to_have_text(f'{{"id": {2**63 + 1}}}')
+    expect(tab.locator("dialog tbody tr").first.locator("td")).to_have_text(["1.00", "0.50"])
+
+
+def test_an_earlier_report_puts_its_conversation_beside_this_one(visit, tmp_path):
+    old = refund().replace(fingerprint="other", trials=refund().trials[1:])
+    write_reports(report_of(old, commit="9b1d7aa0"), "", tmp_path / "old", pytest.fail)
+    tab = visit(shop())
+    press(tab, "refund-opened")
+
+    tab.locator(".picker input").set_input_files(tmp_path / "old/junit.xml")
+    expect(tab.get_by_role("alert")).to_contain_text("not a report.json")
+    with tab.expect_file_chooser() as chooser:
+        press(tab, "Compare with")
+    chooser.value.set_files(tmp_path / "old/report.json")
+
+    for words in ("9b1d7aa", "The scenario has changed", "I have started a refund", str(2**63 + 1)):
+        expect(tab.locator(".earlier")).to_contain_text(words)
+    press(tab, "Next")
+    expect(tab.locator(".earlier")).to_contain_text("That run lacks this scenario.")
+
+
+def test_filters_combine_and_clear(visit):
+    tab = visit(shop())
+    press(tab.locator("#fell-short"), "Correctness")
+    expect(tab.locator(ROWS)).to_have_text(["refund-opened", "gift-wrap", "delivery-date"])
+    tab.get_by_role("searchbox").fill("DATE day")
+    expect(tab.locator(ROWS)).to_have_text(["delivery-date"])
+    tab.get_by_label("Status").select_option("pass")
+    expect(tab.get_by_role("status")).to_have_text("0 of 6 scenarios")
+
+    press(tab, "Clear the filters")
+    tab.get_by_label("Label").select_option("newly failing")
+    expect(tab.locator(ROWS)).to_have_text(["refund-opened"])
+
+
+def test_a_review_needs_no_mouse(visit, tmp_path):
+    tab = visit(shop())
+    keys = tab.keyboard
+    keys.press("/")
+    keys.type("correctness")
+    keys.press("Shift+Tab")
+    for key in ("j", "j", "Enter", "j", "k", "j"):
+        keys.press(key)
+    expect(tab.locator("#scenario-title")).to_contain_text("delivery-date")
+    for _ in range(6):
+        if tab.locator("[value=reject]:focus").count():
+            break
+        keys.press("Tab")
+    keys.press("Space")
+    keys.press("Escape")
+
+    expect(tab.locator(f"{ROWS}:focus")).to_have_text("delivery-date")
+    expect(tab.locator("#table tbody tr:focus-within")).to_contain_text("1 decision")
+    keys.press("Tab")
+    keys.press("Tab")
+    with tab.expect_download() as download:
+        keys.press("Enter")
+    (reviewed,) = read_decisions(download.value.path(), read_report(tmp_path / "report.json"))
+    assert (reviewed.scenario.id, reviewed.decision.decision) == ("delivery-date", "reject")
+
+
+def test_a_thousand_scenarios_are_drawn_a_page_at_a_time_and_all_searched(visit):
+    tab = visit(suite_of(1000))
+    expect(tab.locator(ROWS)).to_have_count(50)
+    press(tab, "Show more")
+    expect(tab.locator(ROWS)).to_have_count(100)
+
+    tab.get_by_role("searchbox").fill("parcel 999?")
+    expect(tab.locator(ROWS)).to_have_text(["order-999"])
+
+    tab.goto(f"{tab.url}#scenario=order-501")
+    expect(tab.locator(".prompt")).to_contain_text("Where is parcel 501?")
+    tab.keyboard.press("Escape")
+    expect(tab.locator(f"{ROWS}:focus")).to_have_text("order-501")
+
+
+def test_a_column_sorts_lowest_first_with_the_unscored_last(visit):
+    tab = visit(shop())
+    press(tab.locator("#table thead"), "Goal")
+    expect(tab.locator(ROWS).last).to_have_text("gift-wrap")
+
+
+def test_a_report_without_scenarios_opens(visit):
+    tab = visit(report_of())
+
+    expect(tab.get_by_role("heading", level=1)).to_contain_text("Inconclusive")
+    expect(tab.locator("#scenarios")).to_be_hidden()
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
+def test_all_text_is_legible_and_fits(visit, scheme, width):
+    tab = visit(shop())
+    tab.emulate_media(color_scheme=scheme)
+    tab.set_viewport_size({"width": width, "height": 800})
+    assert tab.evaluate("document.documentElement.scrollWidth") <= width
+    press(tab, "refund-opened")
+
+    assert [text for ratio, text in tab.evaluate(CONTRASTS) if ratio < 4.5] == []
+    red = int(tab.evaluate("getComputedStyle(document.body).backgroundColor")[4:].split(",")[0])
+    assert (red < 128) == (scheme == "dark")
