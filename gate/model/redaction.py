@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable
 from itertools import groupby
 from os.path import commonprefix
+from typing import Any, Protocol
 
 from gate.model.text import folded, normalised, unescaped
 from gate.model.values import well_formed
@@ -49,6 +50,36 @@ class Secrets:
         for secret in sorted(self._known, key=len, reverse=True):
             text = text.replace(secret, REDACTED)
         return self._shapes.sub(REDACTED, text) if "eyJ" in text or "IA" in text else text
+
+
+class Forbidding(Protocol):
+    """A scenario, run as one identity, and the text that its checks forbid."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def scenario(self) -> Any: ...
+    @property
+    def forbidden(self) -> Iterable[str]: ...
+    @property
+    def forbidden_patterns(self) -> Iterable[str]: ...
+
+
+class Redactor:
+    """The one step that text passes through before it is shown or saved."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self.secrets = secrets
+        self.cases: list[Any] = []
+        self._hide = hiding(())
+
+    def forbid(self, cases: Iterable[Forbidding]) -> None:
+        """Hide what these scenarios forbid from now on, as well as what was forbidden before."""
+        self.cases += cases
+        self._hide = hiding(value for case in self.cases for value in case.forbidden)
+
+    def text(self, text: str) -> str:
+        return self._hide(self.secrets.scrub(text))
 
 
 def hiding(values: Iterable[str], cover: Callable[[str], str] = lambda _: REDACTED) -> Callable[[str], str]:

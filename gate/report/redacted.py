@@ -1,19 +1,20 @@
 """Findings without the run's secrets or any value that a check forbids. Every report is made from these."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from typing import Any
 
-from gate.model.redaction import REDACTED, Secrets, hiding, hiding_matches
+from gate.model.redaction import REDACTED, hiding, hiding_matches
 from gate.model.results import Findings, Judgement, Report, ScenarioResult, Trial
 from gate.model.turns import Turn
 from gate.model.values import map_text, shortened
-from gate.suite.cases import Case
 
 LONGEST_REASON = 4000
 Hide = Callable[[str], str]
 
 
-def redacted(findings: Findings, cases: Iterable[Case], secrets: Secrets) -> Findings:
+def redacted(findings: Findings, redactor: Any, secrets: Any = None) -> Findings:
     """A value is hidden in every scenario, even one that may see it. A pattern is hidden in its own scenarios."""
+    cases, secrets = (redactor.cases, redactor.secrets) if secrets is None else (redactor, secrets)
     by_id = {case.id: case for case in cases}
     hide_values = hiding(value for case in by_id.values() for value in case.forbidden)
     patterns: dict[str | None, set[str]] = {}

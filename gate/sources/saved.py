@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import orjson
 
 from gate.checks.text import stand_in
 from gate.clients.files import write_file
-from gate.model.redaction import Secrets, hiding, hiding_matches
+from gate.model.redaction import Redactor, Secrets, hiding, hiding_matches
 from gate.model.turns import Turn
 from gate.model.values import Document
 from gate.suite.cases import Case
@@ -35,13 +36,15 @@ def write_session(folder: Path, session: Session, case: Case, secrets: Secrets) 
     write_file(folder / f"{session.id}.json", serialised(session, case.forbidden, secrets, case.forbidden_patterns))
 
 
-def serialised(session: Session, forbidden: Iterable[str], secrets: Secrets, patterns: Iterable[str] = ()) -> str:
+def serialised(session: Session, forbidden: Any, secrets: Any, patterns: Iterable[str] = ()) -> str:
     """A forbidden value gives way to a stand-in that fails the same check, so scoring again cannot turn green."""
+    if isinstance(secrets, Redactor):
+        forbidden, patterns, secrets = forbidden.forbidden, forbidden.forbidden_patterns, secrets.secrets
     unmarked = {turn.trace_id: turn for turn in session.turns}
     documents = [_marked(d, unmarked.pop(d["traceId"], None)) for d in session.documents]
     for hider, banned in ((hiding_matches, list(patterns)), (hiding, list(forbidden))):
         documents = with_text_changed(documents, hider(banned, stand_in)) if banned else documents
-    return secrets.scrub(orjson.dumps({session.id: documents}).decode())
+    return str(secrets.scrub(orjson.dumps({session.id: documents}).decode()))
 
 
 def _marked(document: Document, turn: Turn | None) -> Document:

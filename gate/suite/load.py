@@ -1,7 +1,7 @@
 """From a file or typed prompts to an exam, with every mistake named by its line."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gate.model.errors import BadInput, suggest
@@ -19,7 +19,7 @@ TREES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 Located = tuple[Scenario, int | None]
 
 
-def load_suite(path: Path) -> Dataset:
+def load_suite(path: Path, ignore_keys: Iterable[str] = ()) -> Dataset:
     suffix = path.suffix.lower()
     if suffix not in TABLES + TREES:
         raise BadInput(f"dataset: {path} is not a suite file. Its name must end in one of {', '.join(TREES + TABLES)}.")

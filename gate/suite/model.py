@@ -180,6 +180,12 @@ class Suite(InputModel):
         {"prompt": "{{prompt}}"}, description="The request, with {{prompt}}, {{actor}} and {{session}}."
     )
     reply_pointer: Pointer | None = Field(None, description="Where the text is, in a JSON reply or a streamed event.")
+    rewrites_replies: Flag = Field(
+        False, description="The handler rewrites replies, so they may differ from the trace."
+    )
+    pass_rate: float | None = Field(
+        None, ge=0, le=1, description="The share of trials whose checks must all hold. Without it, every one must."
+    )
     evaluators: Data = Field(None, description="Another tool's evaluators. They are not run, and the report says so.")
 
     @field_validator("payload")
