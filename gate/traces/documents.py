@@ -7,6 +7,7 @@ from functools import lru_cache
 import orjson
 
 from gate.model.values import Document, Json, decoded, section
+from gate.traces import caller_view
 
 # A saved trace also says what the gate itself sent and heard, which may be more or less than the spans hold.
 AS_HEARD = {
@@ -21,7 +22,7 @@ _CREDENTIAL = re.compile(
 )
 _STRUCTURAL = {"role", "name", "id", "toolUseId", "type", "status", "finish_reason"}
 _TEXT_ATTRIBUTE = re.compile(
-    r"(input|output)(\.value|\.messages)?$|content(\.text)?$|arguments$|result$|prompt$|response$"
+    r"^agentcore_eval\.|(input|output)(\.value|\.messages)?$|content(\.text)?$|arguments$|result$|prompt$|response$"
 )
 
 
@@ -57,7 +58,7 @@ def identity(document: Document) -> tuple[str, str, bytes]:
 
 @lru_cache(4096)
 def _is_left_out(attribute: str) -> bool:
-    return bool(_CREDENTIAL.search(attribute)) or attribute in AS_HEARD.values()
+    return bool(_CREDENTIAL.search(attribute)) or attribute.startswith(caller_view.PREFIX)
 
 
 def cleaned(document: Document, session_id: str) -> Document:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from gate.model.errors import listing
 from gate.model.text import folded
 from gate.model.turns import Turn, Usage
-from gate.model.values import Document, section
+from gate.model.values import Document
 from gate.traces import completeness
-from gate.traces.documents import AS_HEARD, cleaned, identity, is_telemetry, scope_of
+from gate.traces.caller_view import as_the_caller_saw_it, caller_views
+from gate.traces.documents import cleaned, identity, is_telemetry, scope_of
 from gate.traces.spans import Role, is_plumbing
 from gate.traces.trace import Trace
 
@@ -59,8 +60,8 @@ def _read(session_id: str, documents: Iterable[Document], sent: Sequence[Turn] |
         if (lacks := completeness.gaps(trace))
     ]
     answered = [trace for trace in traces if trace.agents]
-    heard = {d["traceId"]: said for d in distinct.values() if AS_HEARD["prompt"] in (said := section(d, "attributes"))}
-    turns = [_as_heard(trace.turn, heard.get(trace.id)) for trace in answered]
+    views = caller_views(distinct.values())
+    turns = [as_the_caller_saw_it(trace.turn, views.get(trace.id)) for trace in answered]
     notes = [f"Records without a scope were left out: {unscoped}."] if unscoped else []
     if not gaps and not all(map(completeness.shows_tool_requests, answered)):
         notes.append("The framework does not record tool requests, so nothing proves that every tool span arrived.")
@@ -71,14 +72,6 @@ def _read(session_id: str, documents: Iterable[Document], sent: Sequence[Turn] |
     kept = tuple(document for trace in traces for document in trace.documents)
     crashed = any(trace.turn.reply is None and any(agent.errored for agent in trace.agents) for trace in answered)
     return Session(session_id, tuple(turns), kept, tuple(gaps), tuple(notes), crashed)
-
-
-def _as_heard(turn: Turn, attributes: Document | None) -> Turn:
-    if not attributes:
-        return turn
-    return turn.replace(
-        **{field: str(attributes[name]) if name in attributes else None for field, name in AS_HEARD.items()}
-    )
 
 
 def _is_a_turn(trace: Trace, *, counted: bool) -> bool:

@@ -1,0 +1,47 @@
+"""What the gate itself sent and received in each turn, kept in a saved trace as `agentcore_eval.*` attributes."""
+
+from collections.abc import Iterable
+
+from gate.model.turns import Turn
+from gate.model.values import Document, section
+
+PREFIX = "agentcore_eval."
+_TEXTS = {
+    "prompt": f"{PREFIX}prompt",
+    "reply": f"{PREFIX}response",
+    "body": f"{PREFIX}whole_response",
+    "said": f"{PREFIX}said",
+    "unread": f"{PREFIX}unread",
+    "error": f"{PREFIX}error",
+}
+_SENT = f"{PREFIX}sent"
+
+
+def with_caller_view(documents: Iterable[Document], turns: Iterable[Turn]) -> list[Document]:
+    """The documents, with each turn's attributes on the first document of its trace."""
+    unmarked = {turn.trace_id: turn for turn in turns}
+    return [_marked(document, unmarked.pop(document["traceId"], None)) for document in documents]
+
+
+def _marked(document: Document, turn: Turn | None) -> Document:
+    if not turn:
+        return document
+    view = {name: text for field, name in _TEXTS.items() if (text := getattr(turn, field)) is not None}
+    if turn.sent:
+        view[_SENT] = list(turn.sent)
+    return document | {"attributes": section(document, "attributes") | view}
+
+
+def caller_views(documents: Iterable[Document]) -> dict[str, Document]:
+    """The attributes of each marked document, by trace id."""
+    attributes = ((document["traceId"], section(document, "attributes")) for document in documents)
+    return {trace_id: view for trace_id, view in attributes if _TEXTS["prompt"] in view}
+
+
+def as_the_caller_saw_it(traced: Turn, view: Document | None) -> Turn:
+    """The turn with the caller's prompt and reply in place of the trace's. An error that either saw is kept."""
+    if not view:
+        return traced
+    texts = {field: str(view[name]) if name in view else None for field, name in _TEXTS.items()}
+    texts["error"] = texts["error"] or traced.error
+    return traced.replace(**texts, sent=tuple(map(str, view.get(_SENT) or ())))
