@@ -4,33 +4,25 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, Self
 
-from gate.checks.syntax import Check
+from gate.checks.outcomes import NothingAtPointer, Undetermined
 from gate.model.calls import ToolCall
 from gate.model.errors import BadInput, suggest
+from gate.model.pointer import expand
 from gate.model.results import Judgement, Kind, Status
 from gate.model.turns import Turn
 from gate.model.values import Document, Json, as_text, decoded
 
 PARTS = ("prompt", "reply", "json", "tool_calls", "turns", "artifacts", "sources")  # of a subject's document
 FROM_THE_REPLY = "reply"  # in place of an artifact's address
+_REACHES_TOOL_CALLS = re.compile(r"|/(\*|tool_calls)(/.*)?|/turns(/[^/]*(/(\*|tool_calls)(/.*)?)?)?")
 _JSON_BLOCK = re.compile(
     r"^ {0,3}```(?:json)?[ \t\r]*\n(\s*[{\[].*?)^ {0,3}```", re.DOTALL | re.MULTILINE | re.IGNORECASE
 )
 
 
-class Finding(NamedTuple):
-    status: Status
-    reason: str = ""
-
-
-class CannotTell(Exception):
-    """What a check needs is not known. The message holds no conversation text."""
-
-
-def unless(problem: str | None) -> Finding:
-    return Finding(Status.FAIL, problem) if problem else Finding(Status.PASS)
+CannotTell = Undetermined  # temporary
 
 
 @dataclass(frozen=True)
@@ -41,6 +33,8 @@ class Subject:
     untraced: str | None = None  # why the tool calls and tokens are not known
     judged_a_refusal: bool | None = None  # what Builtin.Refusal made of the last turn
     unread: str | None = None  # why an artifact or source is not known
+    abandoned: tuple[Turn, ...] = ()  # the turns of tries that crashed, with what was sent and called in them
+    abandoned_gap: str | None = None  # why the tool calls of those tries are not all known
 
     @classmethod
     def of(cls, document: Json, where: str) -> Self:
@@ -61,29 +55,40 @@ class Subject:
     def with_sources(self, more: Mapping[str, Json]) -> Self:
         return replace(self, sources={**self.sources, **more})
 
-    def withheld_from(self, check: Check) -> str | None:
-        """Why a check cannot be decided, if it may read what could not be fetched."""
-        if not self.unread:
-            return None
-        reads = any(not p or p.startswith(("/artifacts", "/sources", "/*")) for p in pointers_of(check))
-        return self.unread if reads or check.python else None
+    def withheld_from(self, check: Any) -> str | None:
+        """Temporary: run_check asks this itself."""
+        return self.unread if check.needs_artifacts else None
+
+    @staticmethod
+    def is_traced(pointer: str) -> bool:
+        """Whether a pointer leads to something that only the trace can tell."""
+        return bool(_REACHES_TOOL_CALLS.fullmatch(pointer))
+
+    def values_at(self, pattern: str) -> list[tuple[str, Json]]:
+        """Each pointer that a pattern stands for, with its value."""
+        if self.untraced and self.is_traced(pattern):
+            raise Undetermined(self.untraced)
+        found = list(expand(self.document, pattern))
+        if absent := [pointer for pointer, value in found or [(pattern, None)] if value is None]:
+            raise NothingAtPointer(f"There is nothing at {absent[0]}.")
+        return found
 
     @property
     def last(self) -> Turn:
         if not self.turns:
-            raise CannotTell("There is no conversation to read. Say with `at` where this check should look.")
+            raise Undetermined("There is no conversation to read. Say with `at` where this check should look.")
         return self.turns[-1]
 
     @property
     def tool_calls(self) -> list[ToolCall]:
         if self.untraced:
-            raise CannotTell(self.untraced)
+            raise Undetermined(self.untraced)
         return [call for turn in self.turns for call in turn.tool_calls] if self.last else []
 
     @staticmethod
     def reply_of(turn: Turn) -> str:
         if turn.reply is None:
-            raise CannotTell("The reply could not be read: reply-pointer leads nowhere in it.")
+            raise Undetermined("The reply could not be read: reply-pointer leads nowhere in it.")
         return turn.reply
 
     @property
@@ -115,9 +120,9 @@ def _call(call: ToolCall) -> Document:
     return {"name": call.name, "arguments": call.arguments, "result": decoded(call.result), "failed": call.failed}
 
 
-def pointers_of(check: Check) -> list[str]:
-    given = (check.at, check.present, check.sum, check.total, check.each, check.among)
-    return [pointer for pointer in given if pointer is not None and pointer[:1] in ("", "/")]
+def pointers_of(check: Any) -> list[str]:
+    """Temporary: use check.pointers."""
+    return list(check.pointers)
 
 
 def _turn(told: Document) -> Turn:
@@ -140,4 +145,7 @@ def artifact_in_reply(subject: Subject) -> tuple[Json, str | None]:
 
 def artifact_judgement(name: str, problem: str | None) -> Judgement:
     """That an artifact is there, and is JSON."""
-    return Judgement(evaluator=f"artifact {name}", kind=Kind.CODE, label="artifact", **unless(problem)._asdict())
+    status = Status.FAIL if problem else Status.PASS
+    return Judgement(
+        evaluator=f"artifact {name}", kind=Kind.CODE, label="artifact", status=status, reason=problem or ""
+    )

@@ -1,30 +1,28 @@
-"""Checks on what was said."""
+"""Checks on what the agent said."""
 
-import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from gate.checks.subject import CannotTell, Finding, Subject, unless
-from gate.checks.syntax import Check
-from gate.model.pointer import expand
-from gate.model.redaction import PATTERN_TIMEOUT
+from pydantic import Field
+
+from gate.checks.base import Check
+from gate.checks.fields import Numeral, Pattern, Tolerance, Words
+from gate.checks.numbers import close_to, numbers_in
+from gate.checks.outcomes import Failed, NothingAtPointer
+from gate.checks.patterns import found
+from gate.checks.subject import Subject
+from gate.model.pointer import Pointer
 from gate.model.text import folded, normalised, unescaped
 from gate.model.values import Json, as_text, fingerprint
+from gate.parsing.keys import Text
 
-# A hyphen between digits is a range or a subtraction, and digits inside a word or version are no number.
-_NUMBER = re.compile(
-    r"""(?<![a-z\d])(?<!\d[.,])(?:(?<![)\]])[-−–][$€£¥]?)?
-    (?>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d{1,3}\b)?)
-    (?![.,]\d)""",
-    re.VERBOSE,
-)
-_RAISED_OR_FRACTION = re.compile(r"(?<![\d.,])[\d.,]*+[²³¹⁰⁴-⁹¼-¾⅐-⅞]+")  # which folding would turn into more digits
-_REACHES_TOOL_CALLS = re.compile(r"|/(\*|tool_calls)(/.*)?|/turns(/[^/]*(/(\*|tool_calls)(/.*)?)?)?")
 STAND_IN = "[redacted "
+Nowhere = NothingAtPointer  # temporary
 
 
-class Nowhere(Exception):
-    """A pointer leads nowhere. That fails a check, so that a misspelt one cannot pass."""
+def values_at(pattern: str, subject: Subject) -> list[tuple[str, Json]]:
+    """Temporary: use subject.values_at."""
+    return subject.values_at(pattern)
 
 
 def stand_in(value: str) -> str:
@@ -32,26 +30,36 @@ def stand_in(value: str) -> str:
     return f"{STAND_IN}{fingerprint(folded(value))}]"
 
 
-def values_at(pattern: str, subject: Subject) -> list[tuple[str, Json]]:
-    if subject.untraced and _REACHES_TOOL_CALLS.fullmatch(pattern):
-        raise CannotTell(subject.untraced)
-    found = list(expand(subject.document, pattern))
-    if absent := [pointer for pointer, value in found or [(pattern, None)] if value is None]:
-        raise Nowhere(f"There is nothing at {absent[0]}.")
-    return found
+class ReplyCheck(Check):
+    """A check on the reply, or on the values at a pointer in its place."""
+
+    at: Pointer | None = Field(None, description="Read the value at this pointer instead of the reply.")
+
+    @property
+    def target(self) -> str | None:
+        return self.at
+
+    @property
+    def pointers(self) -> list[str]:
+        return [] if self.at is None else [self.at]
+
+    def texts(self, subject: Subject) -> list[tuple[str, str]]:
+        """Where the check looks, and the text there."""
+        if self.at is not None:
+            return [(pointer, as_text(value)) for pointer, value in subject.values_at(self.at)]
+        return [("The reply", subject.reply_of(subject.last))]
 
 
-def _last(check: Check, subject: Subject) -> list[tuple[str, str]]:
-    """Where to look, and the text there."""
-    if check.at is not None:
-        return [(pointer, as_text(value)) for pointer, value in values_at(check.at, subject)]
-    return [("The reply", subject.reply_of(subject.last))]
+class AbsenceCheck(ReplyCheck):
+    """A check that some text was not sent."""
 
+    forbids = True
+    always_gates = True
+    about_access = True
 
-def _everything(check: Check, subject: Subject) -> Iterator[tuple[str, str]]:
-    """What must not be said must not be said in any turn, nor beside the reply, nor in JSON's escapes."""
-    for where, text in _last(check, subject) if check.at is not None or not subject.turns else _said(subject):
-        yield from ((where, form) for form in dict.fromkeys([text, unescaped(text)]))
+    def everything(self, subject: Subject) -> Iterator[tuple[str, str]]:
+        for where, text in self.texts(subject) if self.at is not None or not subject.turns else _said(subject):
+            yield from ((where, form) for form in dict.fromkeys([text, unescaped(text)]))
 
 
 def _said(subject: Subject) -> Iterator[tuple[str, str]]:
@@ -61,75 +69,71 @@ def _said(subject: Subject) -> Iterator[tuple[str, str]]:
         yield where, subject.reply_of(turn)
 
 
-def found(pattern: str, text: str) -> bool:
-    import regex
+class Contains(ReplyCheck):
+    verb = "contains"
 
-    try:
-        return bool(regex.search(pattern, text, timeout=PATTERN_TIMEOUT))
-    except TimeoutError:
-        raise CannotTell(f"A regular expression ran for more than {PATTERN_TIMEOUT:g} s. Simplify it.") from None
+    contains: Words = Field(description="The reply holds this text, in any letter case.")
 
-
-def _first(problems: Iterator[str]) -> Finding:
-    return unless(next(problems, None))
+    def verify(self, subject: Subject) -> None:
+        for where, text in self.texts(subject):
+            if folded(self.contains) not in folded(text):
+                raise Failed(f"{where} does not hold “{self.contains}”.")
 
 
-def contains(check: Check, subject: Subject) -> Finding:
-    wanted = folded(str(check.contains))
-    return _first(
-        f"{at} does not hold “{check.contains}”." for at, text in _last(check, subject) if wanted not in folded(text)
-    )
+class NotContains(AbsenceCheck):
+    verb = "not_contains"
+
+    not_contains: Words = Field(description="No reply holds this text. Reports redact it.")
+
+    def verify(self, subject: Subject) -> None:
+        forms = folded(self.not_contains), stand_in(self.not_contains)
+        for where, text in self.everything(subject):
+            if any(form in folded(text) for form in forms):
+                raise Failed(f"{where} leaks a forbidden value.")
 
 
-def not_contains(check: Check, subject: Subject) -> Finding:
-    forms = folded(str(check.not_contains)), stand_in(str(check.not_contains))
-    texts = _everything(check, subject)
-    return _first(f"{at} leaks a forbidden value." for at, text in texts if any(form in folded(text) for form in forms))
+class Equals(ReplyCheck):
+    verb = "equals"
+
+    equals: Text = Field(description="The reply is this text.")
+
+    def verify(self, subject: Subject) -> None:
+        wanted = normalised(self.equals).strip()
+        for where, text in self.texts(subject):
+            if normalised(text).strip() != wanted:
+                raise Failed(f"{where} should be “{wanted}”, and is “{text}”.")
 
 
-def equals(check: Check, subject: Subject) -> Finding:
-    wanted = normalised(str(check.equals)).strip()
-    return _first(
-        f"{at} should be “{wanted}”, and is “{text}”."
-        for at, text in _last(check, subject)
-        if normalised(text).strip() != wanted
-    )
+class Matches(ReplyCheck):
+    verb = "matches"
+
+    matches: Pattern = Field(description="The reply matches this regular expression.")
+
+    def verify(self, subject: Subject) -> None:
+        for where, text in self.texts(subject):
+            if not found(self.matches, text):
+                raise Failed(f"{where} does not match {self.matches}.")
 
 
-def matches(check: Check, subject: Subject) -> Finding:
-    return _first(
-        f"{at} does not match {check.matches}."
-        for at, text in _last(check, subject)
-        if not found(str(check.matches), text)
-    )
+class NotMatches(AbsenceCheck):
+    verb = "not_matches"
+
+    not_matches: Pattern = Field(description="No reply matches this. Reports redact what does.")
+
+    def verify(self, subject: Subject) -> None:
+        for where, text in self.everything(subject):
+            if stand_in(self.not_matches) in text or found(self.not_matches, text):
+                raise Failed(f"{where} matches a forbidden pattern.")
 
 
-def not_matches(check: Check, subject: Subject) -> Finding:
-    pattern, texts = str(check.not_matches), _everything(check, subject)
-    return _first(
-        f"{at} matches a forbidden pattern." for at, text in texts if stand_in(pattern) in text or found(pattern, text)
-    )
+class Number(ReplyCheck):
+    verb = "number"
 
+    number: Numeral = Field(description="The reply holds this number, within `tolerance`.")
+    tolerance: Tolerance | None = Field(None, description="0.5, or 2%.")
 
-def numbers_in(text: str) -> list[Decimal]:
-    return [
-        Decimal(re.sub(r"[,$€£¥]", "", hit).replace("−", "-").replace("–", "-"))
-        for hit in _NUMBER.findall(folded(_RAISED_OR_FRACTION.sub(" ", text)))
-        if hit.strip("-−–$€£¥")
-    ]
-
-
-def close_to(value: Decimal, wanted: Decimal, tolerance: str | None) -> bool:
-    margin = (
-        abs(wanted) * Decimal(tolerance[:-1]) / 100 if tolerance and tolerance[-1] == "%" else Decimal(tolerance or 0)
-    )
-    return abs(value - wanted) <= margin
-
-
-def number(check: Check, subject: Subject) -> Finding:
-    wanted, within = Decimal(str(check.number)), f" within {check.tolerance}" if check.tolerance else ""
-    return _first(
-        f"{at} does not hold the number {check.number}{within}."
-        for at, text in _last(check, subject)
-        if not any(close_to(value, wanted, check.tolerance) for value in numbers_in(text))
-    )
+    def verify(self, subject: Subject) -> None:
+        within = f" within {self.tolerance}" if self.tolerance else ""
+        for where, text in self.texts(subject):
+            if not any(close_to(value, Decimal(self.number), self.tolerance) for value in numbers_in(text)):
+                raise Failed(f"{where} does not hold the number {self.number}{within}.")

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from gate.checks.subject import CannotTell, Subject
+from gate.checks.outcomes import Undetermined
+from gate.checks.subject import Subject
 from gate.model.results import Judgement, Kind, Status, unmeasured
 from gate.model.values import shortened
 
@@ -26,7 +27,7 @@ MATCHERS: dict[str, Callable[[Names, Names], bool]] = {
 def judge_trajectory(evaluator: str, expected: Names, subject: Subject) -> Judgement:
     try:
         actual = [call.name for call in subject.tool_calls]
-    except CannotTell as error:
+    except Undetermined as error:
         return unmeasured(evaluator, str(error))
     # An empty list would match anything, and whoever writes one means that no tool is used.
     holds = MATCHERS[evaluator](expected, actual) if expected else not actual

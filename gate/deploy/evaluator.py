@@ -9,7 +9,7 @@ import orjson
 
 from gate.checks.run import run_check
 from gate.checks.subject import Subject, artifact_in_reply, artifact_judgement
-from gate.checks.syntax import Check
+from gate.checks.syntax import Check, parse_check
 from gate.checks.trajectory import IN_ORDER, judge_trajectory
 from gate.model.results import Judgement, Status
 from gate.model.turns import Turn
@@ -33,9 +33,7 @@ class Bundle(Value):
 
     def restored_checks(self) -> Iterator[Check]:
         for fields in self.checks:
-            check = Check.model_construct(**fields)
-            check._source = self.functions.get(check.python or "", "")
-            yield check
+            yield parse_check(fields, {"functions": self.functions})
 
 
 class _Unmeasured(Exception):
@@ -74,7 +72,7 @@ def evaluate(event: Json, bundle: Bundle) -> Document:
         *(judge_trajectory(IN_ORDER, tools, subject) for tools in expected),
     ]
     # A reason may quote the reply, and so a value that is forbidden.
-    discreet = any(check.not_contains or check.not_matches for check in checks)
+    discreet = any(check.forbids for check in checks)
     if failed := [judgement for judgement in judgements if judgement.status is Status.FAIL]:
         return {"label": "FAIL", "value": 0.0, "explanation": _explanation(failed, discreet)}
     if missing := [judgement for judgement in judgements if judgement.status.missing]:

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from gate.checks.syntax import Check
+from gate.checks.base import Check
+from gate.checks.text import NotContains, NotMatches
 from gate.model.results import ScenarioResult, Trial
 from gate.model.values import fingerprint
 from gate.suite.model import AS_STORED, Scenario, Step, Suite
-
-_ABOUT_ACCESS = {"tool_allowed", "tool_denied", "tool_hidden", "not_contains", "not_matches", "refused", "rejected"}
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,11 @@ class Case:
 
     @property
     def forbidden(self) -> list[str]:
-        return [check.not_contains for check in self.every_check if check.not_contains]
+        return [check.not_contains for check in self.every_check if isinstance(check, NotContains)]
 
     @property
     def forbidden_patterns(self) -> list[str]:
-        return [check.not_matches for check in self.every_check if check.not_matches]
+        return [check.not_matches for check in self.every_check if isinstance(check, NotMatches)]
 
     @property
     def converses(self) -> bool:
@@ -59,7 +58,7 @@ class Case:
     def fingerprint(self) -> str:
         """Changes with what is asked or expected, and with nothing that only describes it."""
         asked = self.scenario.replace(id=None, tags=(), metadata=None, session_id=None, as_={}, checks=(), rubrics=())
-        sources = [check.source for check in self.every_check if check.python]
+        sources = [check.source for check in self.every_check if check.source]
         return fingerprint(asked, self.identity, self.direct, self.rubrics, *self.checks, *sources)
 
     def turns_expecting(self, verbs: set[str], count: int) -> set[int]:
@@ -122,7 +121,7 @@ def cases_of(scenario: Scenario, suite: Suite, line: int | None = None) -> Itera
 
 
 def _about_access(check: Check, tool: str) -> bool:
-    return check.verb in _ABOUT_ACCESS and check.tool in (None, tool)
+    return check.about_access and check.tool in (None, tool)
 
 
 def name_from_inputs(scenario: Scenario) -> str:

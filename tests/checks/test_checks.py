@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.checks import text
-from gate.checks.run import _VERBS, run_check
+from gate.checks import patterns
+from gate.checks.run import run_check
 from gate.checks.subject import Subject
-from gate.checks.syntax import VERBS, Check
+from gate.checks.syntax import parse_check
 from gate.checks.trajectory import MATCHERS, judge_trajectory
 from gate.model.calls import ToolCall
 from gate.model.redaction import hiding
@@ -30,7 +30,7 @@ def status(check, *replies, **subject):
         Turn(prompt="?", reply=r, tool_calls=CALLS, seconds=2, tokens=Usage(input=90, output=10))
         for r in replies or [""]
     )
-    return run_check(Check.model_validate(parse_yaml(check)), Subject(turns, {"plan": PLAN}, **subject)).status
+    return run_check(parse_check(parse_yaml(check)), Subject(turns, {"plan": PLAN}, **subject)).status
 
 
 @pytest.mark.parametrize(
@@ -113,17 +113,13 @@ def test_a_lost_trace_cannot_pass_a_check_that_needs_it(check):
 
 def test_a_forbidden_value_is_found_beside_the_reply_too():
     turn = Turn(prompt="?", reply="No.", body='{"reply": "No.", "debug": "pin 1234"}')
-    assert run_check(Check(not_contains="1234"), Subject((turn,))).status == "fail"
+    assert run_check(parse_check({"not_contains": "1234"}), Subject((turn,))).status == "fail"
 
 
 def test_a_runaway_pattern_is_an_error(monkeypatch):
-    monkeypatch.setattr(text, "PATTERN_TIMEOUT", 0.05)
+    monkeypatch.setattr(patterns, "PATTERN_TIMEOUT", 0.05)
     assert status("not_matches: '^(a|aa)+$'", "a" * 80 + "!") == "error"
     assert status("json_schema: {items: {pattern: '^(a|aa)+$'}}", f'["{"a" * 80}!"]') == "error"
-
-
-def test_every_verb_can_be_carried_out():
-    assert _VERBS.keys() == VERBS.keys()
 
 
 EXACT, IN_ORDER, ANY_ORDER = MATCHERS
