@@ -23,7 +23,8 @@ class Python(Check):
     def _read_source(self, info: ValidationInfo) -> Self:
         """The file is read once, when the suite loads. A packaged evaluator gives its text as `functions`."""
         context = info.context or {}
-        packaged = context.get("functions", {}).get(self.python)
+        functions = context.get("functions", {})
+        packaged = functions.get(self.file) or functions.get(self.python)
         self._source = self._source or packaged or _source_of(self.python, context.get("folder", Path()))
         return self
 
