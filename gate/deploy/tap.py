@@ -8,10 +8,14 @@
 Nothing is recorded unless AGENTCORE_EVAL_TAP_KEY is set. Spans stay in this process, so serve with one worker.
 If you set up a tracer provider, do it before the first request: the tap installs one when it finds none.
 This file needs only the OpenTelemetry SDK.
+
+In agentcore-eval's own sessions, with or without a key, the tap also flushes the exporters at the end of each turn.
+AgentCore can freeze an idle microVM before the next scheduled export, which keeps the last spans out of CloudWatch.
 """
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import hashlib
 import hmac
@@ -22,12 +26,13 @@ import os
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Iterator, Mapping, MutableMapping, Sequence
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from opentelemetry import context, trace
+from opentelemetry import _logs, context, trace
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerProvider
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
@@ -35,6 +40,8 @@ KEY_VARIABLE = "AGENTCORE_EVAL_TAP_KEY"
 REQUEST_FIELD = "agentcore_eval_tap"
 ERROR_FIELD = "agentcore_eval_tap_error"
 SESSION_HEADER = "x-amzn-bedrock-agentcore-runtime-session-id"
+SESSION_PREFIX = "eval-"
+LONGEST_FLUSH_SECONDS = 3.0
 
 _MEBIBYTE = 2**20
 _LONGEST_TAP_REQUEST = 4096
@@ -57,6 +64,7 @@ class Tap:
         self._key = os.environ.get(KEY_VARIABLE, "").strip().encode()
         self._store = _Store(max_bytes, max_session_bytes)
         self._recorder = _Recorder(self._store)
+        self._flusher = _Flusher()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["method"] != "POST" or not scope["path"].endswith("/invocations"):
@@ -68,11 +76,27 @@ class Tap:
         signature = _signature_in(body)
         if signature is not None:
             return await _respond(send, self._answer(session_id, signature))
-        if not self._key or not session_id:
-            return await self.app(scope, receive, send)
+        recorded = self._key and session_id
+        run = self._run_and_flush if session_id.startswith(SESSION_PREFIX) else self.app
+        with self._recorder.following(session_id, self._parent_context(headers)) if recorded else nullcontext():
+            return await run(scope, receive, send)
 
-        with self._recorder.following(session_id, self._parent_context(headers)):
-            return await self.app(scope, receive, send)
+    async def _run_and_flush(self, scope: Message, receive: Receive, send: Send) -> None:
+        """Run the app, and export its spans before the caller can tell that the response is complete."""
+        flushed = False
+
+        async def send_after_flushing(message: Message) -> None:
+            nonlocal flushed
+            if not flushed and _finishes_the_turn(message):
+                flushed = True
+                await self._flusher.flush()
+            await send(message)
+
+        try:
+            await self.app(scope, receive, send_after_flushing)
+        finally:
+            # The request's own span ends after the response, and so may the spans of a turn that failed.
+            await self._flusher.flush()
 
     def _answer(self, session_id: str, signature: str) -> bytes:
         if not self._key:
@@ -92,6 +116,33 @@ class Tap:
         incoming = TraceContextTextMapPropagator().extract(headers, current)
         # An unsampled parent would silence spans that the agent records without the tap.
         return incoming if trace.get_current_span(incoming).get_span_context().trace_flags.sampled else current
+
+
+def _finishes_the_turn(message: Message) -> bool:
+    """Whether the handler has done its work: this starts a response of known length, or ends a streamed one."""
+    if message["type"] == "http.response.start":
+        return any(name.lower() == b"content-length" for name, _ in message.get("headers", ()))
+    return message["type"] == "http.response.body" and not message.get("more_body")
+
+
+class _Flusher:
+    """Flushes OpenTelemetry's providers in a thread of its own, so that a slow exporter cannot stall the app."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="agentcore-eval-flush")
+
+    async def flush(self) -> None:
+        try:
+            await asyncio.wait_for(asyncio.wrap_future(self._thread.submit(self._flush)), LONGEST_FLUSH_SECONDS)
+        except Exception as error:  # telemetry must never fail a turn
+            _log.warning("The tap could not flush the exporters: %r", error)
+
+    @staticmethod
+    def _flush() -> None:
+        # Spans go first: ADOT turns their text into log records as it exports them.
+        for provider in (trace.get_tracer_provider(), _logs.get_logger_provider()):
+            if hasattr(provider, "force_flush"):
+                provider.force_flush(int(LONGEST_FLUSH_SECONDS * 1000))
 
 
 def _opens_server_span(app: object) -> bool:

@@ -23,6 +23,7 @@ from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 
 from gate.deploy import tap
 from gate.deploy.tap import Tap
+from gate.traces.ids import Ids
 from gate.traces.session import read_session
 from tests.assistant.collector import collecting
 
@@ -275,6 +276,69 @@ def test_memory_stays_bounded_however_many_sessions_pass(echo):
     assert len(app._store._recordings) == len(app._store._owners) < 20
     assert read(app, "0") == {"agentcore_eval_tap_error": "overflow"}
     assert read(app, "fresh") == {"spans": []}
+
+
+class Flushed(SpanProcessor):
+    """Notes each flush in a list of events."""
+
+    def __init__(self, events, name, work=lambda: None):
+        self.events, self.name, self.work = events, name, work
+
+    def force_flush(self, timeout_millis=None):
+        self.work()
+        self.events.append(self.name)
+        return True
+
+
+def respond(events, session_id, headers=()):
+    """Sends a response in two pieces through a tap, and notes each piece that reaches the server."""
+
+    async def app(scope, receive, send):
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": b"first", "more_body": True})
+        await send({"type": "http.response.body", "body": b"last"})
+
+    async def receive():
+        return {"type": "http.request", "body": b"{}"}
+
+    async def send(message):
+        events.append(message.get("body", b"start").decode())
+
+    named = [(tap.SESSION_HEADER.encode(), session_id.encode())]
+    asyncio.run(Tap(app)({"type": "http", "method": "POST", "path": "/invocations", "headers": named}, receive, send))
+
+
+@pytest.mark.parametrize("key", [KEY, ""])
+@pytest.mark.parametrize(
+    ("headers", "order"),
+    [
+        ([], "start first spans logs last spans logs"),
+        ([(b"content-length", b"9")], "spans logs start first last spans logs"),
+    ],
+)
+def test_spans_and_then_logs_are_flushed_before_the_response_is_complete(provider, monkeypatch, key, headers, order):
+    events = []
+    provider.add_span_processor(Flushed(events, "spans"))
+    monkeypatch.setattr(tap._logs, "get_logger_provider", lambda: Flushed(events, "logs"))
+    monkeypatch.setenv(tap.KEY_VARIABLE, key)
+    respond(events, Ids().session(), headers)
+    assert events == order.split()
+
+
+def test_other_callers_do_not_wait_for_a_flush(provider):
+    events = []
+    provider.add_span_processor(Flushed(events, "spans"))
+    respond(events, "a-customer")
+    assert events == ["start", "first", "last"]
+
+
+def test_an_exporter_that_hangs_stops_neither_the_event_loop_nor_the_response(provider, monkeypatch):
+    events, released = [], threading.Event()
+    provider.add_span_processor(Flushed(events, "spans", lambda: released.wait(10)))
+    monkeypatch.setattr(tap, "LONGEST_FLUSH_SECONDS", 0.02)
+    respond(events, Ids().session())
+    assert events == ["start", "first", "last"]
+    released.set()
 
 
 ROOT = Path(__file__).parents[2]
