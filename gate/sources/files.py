@@ -2,10 +2,12 @@
 
 import codecs
 import os
+import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import ijson
 import orjson
@@ -13,13 +15,15 @@ import orjson
 from gate.clients.files import files_at
 from gate.model.errors import BadInput
 from gate.model.values import Document, Json, decoded
+from gate.traces import otlp
 from gate.traces.documents import is_telemetry, session_of
 from gate.traces.session import Session, read_session
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 _NOT_SESSION_IDS = {"spans", "events", "sessionSpans", "results", "searchedLogStreams"}
 _WRAPPERS = ("raw_otel_json", "message", "@message")
-_SHAPE = "a list of CloudWatch documents (with traceId, spanId and endTimeUnixNano), or {session id: list}"
+_SHAPE = "OTLP JSON, a list of CloudWatch documents (with traceId, spanId and endTimeUnixNano), or {session id: list}"
+_OTLP_START = re.compile(rb'\s*\{\s*"resource(Spans|Logs|Metrics)"')  # a collector writes its lines to any file name
 Extent = tuple[int, int]
 
 
@@ -59,7 +63,7 @@ class StoredTraces:
         found = False
         try:
             for key, items in _batches(path):
-                documents = [document for item in items if is_telemetry(document := _unwrapped(item))]
+                documents = [document for item in items for document in _unwrapped(item) if is_telemetry(document)]
                 found = found or bool(documents)
                 if key and len(set(map(session_of, documents)) - {None}) <= 1:
                     self._sessions[key].append(self._set_aside(documents))
@@ -69,6 +73,8 @@ class StoredTraces:
         except (ijson.JSONError, orjson.JSONEncodeError, UnicodeError) as error:
             cause = str(error).removeprefix("b'").replace("\\n", "\n").split("\n")[0]
             raise BadInput(f"traces: {path} is not whole JSON in UTF-8 ({cause}). Export it again.") from None
+        except otlp.Malformed:
+            raise BadInput(f"traces: {path} starts as OTLP JSON, but does not keep to it. Export it again.") from None
         except OSError as error:
             raise BadInput(f"traces: {path} cannot be read: {error.strerror}.") from None
         if not found:
@@ -98,6 +104,8 @@ def _batches(path: Path) -> Iterator[tuple[str | None, list[Json]]]:
         file.seek(len(codecs.BOM_UTF8) if file.peek().startswith(codecs.BOM_UTF8) else 0)
         if file.peek().lstrip().startswith(b"["):
             yield from ((None, [item]) for item in ijson.items(file, "item", use_float=True, multiple_values=True))
+        elif _OTLP_START.match(file.peek()):
+            yield from ((None, [request]) for request in _otlp_requests(file))
         elif path.suffix.lower() in (".jsonl", ".ndjson"):
             yield from ((None, [item]) for item in ijson.items(file, "", use_float=True, multiple_values=True))
         else:
@@ -106,7 +114,19 @@ def _batches(path: Path) -> Iterator[tuple[str | None, list[Json]]]:
                     yield None if key in _NOT_SESSION_IDS else key, items
 
 
-def _unwrapped(item: Json) -> Json:
-    if isinstance(item, dict) and "traceId" not in item:
-        return next((decoded(item[key]) for key in _WRAPPERS if key in item), item)
-    return item
+def _otlp_requests(file: BinaryIO) -> Iterator[Document]:
+    """A request for each resource, so that a file which is one large request is not held in memory."""
+    start = file.tell()
+    for signal in otlp.SIGNALS:
+        file.seek(start)
+        for resource in ijson.items(file, f"{signal}.item", use_float=True, multiple_values=True):
+            yield {signal: [resource]}
+
+
+def _unwrapped(item: Json) -> Iterable[Json]:
+    """The documents that one item of a file holds."""
+    if not isinstance(item, dict) or "traceId" in item:
+        return [item]
+    if otlp.is_request(item):
+        return otlp.documents(item)
+    return [next((decoded(item[key]) for key in _WRAPPERS if key in item), item)]
