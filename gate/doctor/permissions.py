@@ -14,19 +14,24 @@ _LOG_GROUP = "arn:{partition}:logs:{region}:{account}:log-group:"
 _BUCKET = "arn:{partition}:s3:::{bucket}"
 _RUNTIME = _AGENTCORE + "runtime/{runtime}"
 _ENDPOINT = _RUNTIME + "/runtime-endpoint/{qualifier}"
-_BUILT_IN = "arn:{partition}:bedrock-agentcore:::evaluator/{evaluator}"
+_EVALUATOR = _AGENTCORE + "evaluator/{evaluator}"
+# The API gives AWS's own evaluators this ARN, though IAM authorises them under the caller's region and account.
+_SHARED_EVALUATOR = "arn:{partition}:bedrock-agentcore:::evaluator/{evaluator}"
 _BATCH_RESULTS = _LOG_GROUP + "/aws/bedrock-agentcore/evaluations/batch-evaluations/*"
-_BUILT_IN_BY_NAME = re.compile(r":::evaluator/Builtin\..*")
+_BUILT_IN_BY_NAME = re.compile(r":[^:]*:[^:]*:evaluator/Builtin\..*")
 
 
 class Allow:
-    def __init__(self, service: str, actions: str, *resources: str) -> None:
+    """Actions of one service, and their resources. `aliases` are other ARNs of those, which a policy names too."""
+
+    def __init__(self, service: str, actions: str, *resources: str, aliases: tuple[str, ...] = ()) -> None:
         self.actions = [f"{service}:{action}" for action in actions.split()]
         self.resources = resources
+        self.aliases = aliases
 
 
 class Feature(Enum):
-    """When it is needed, and what it needs."""
+    """A part of the gate that calls AWS: when it is used, and what its role must allow."""
 
     RUNTIME = (
         "Each runtime in `runtime-arn` and `mcp-runtime-arn`",
@@ -42,15 +47,22 @@ class Feature(Enum):
         Allow("logs", "StartQuery GetQueryResults", _LOG_GROUP + "{group}:*"),
     )
     TRANSACTION_SEARCH = ("Spans without the tap", Allow("xray", "GetTraceSegmentDestination", "*"))
-    BUILT_IN = ("Each built-in evaluator", Allow("bedrock-agentcore", "Evaluate", _BUILT_IN))
-    THIRD_PARTY = ("Each third-party evaluator", Allow("bedrock-agentcore", "GetEvaluator Evaluate", _BUILT_IN))
-    CUSTOM = (
-        "Each custom evaluator",
-        Allow("bedrock-agentcore", "GetEvaluator Evaluate", _AGENTCORE + "evaluator/{evaluator}"),
+    BUILT_IN = (
+        "Each built-in evaluator",
+        Allow("bedrock-agentcore", "Evaluate", _EVALUATOR, aliases=(_SHARED_EVALUATOR,)),
     )
+    THIRD_PARTY = (
+        "Each third-party evaluator",
+        Allow("bedrock-agentcore", "GetEvaluator Evaluate", _EVALUATOR, aliases=(_SHARED_EVALUATOR,)),
+    )
+    CUSTOM = ("Each custom evaluator", Allow("bedrock-agentcore", "GetEvaluator Evaluate", _EVALUATOR))
     STREAMED_MODEL = (
         "A custom evaluator's model, and that of an agent inside the job",
         Allow("bedrock", "InvokeModel InvokeModelWithResponseStream", "{model_arn}"),
+    )
+    RESPONSES_MODEL = (
+        "A custom evaluator whose model is set by `responsesEvaluatorModelConfig`",
+        Allow("bedrock-mantle", "CreateInference", "arn:{partition}:bedrock-mantle:{region}:{account}:project/*"),
     )
     LAMBDA = ("A code-based evaluator", Allow("lambda", "GetFunction InvokeFunction", "{function_arn}"))
     EVALUATOR_KEY = ("A custom evaluator under your own KMS key", Allow("kms", "Decrypt", "{key_arn}"))
@@ -101,13 +113,18 @@ class Feature(Enum):
 
 
 class Permission(NamedTuple):
+    """One action that a run needs, on each of `resources`."""
+
     action: str
     resources: tuple[str, ...]
     names: Mapping[str, str]  # what filled the resources' blanks
+    aliases: tuple[str, ...] = ()  # a written policy allows these too, but a role need not
 
 
 @dataclass(frozen=True)
 class Account:
+    """An AWS account in one region, which fills in the table's ARNs."""
+
     partition: str
     region: str
     id: str
@@ -116,7 +133,8 @@ class Account:
         names = {"partition": self.partition, "region": self.region, "account": self.id} | names
         for allow in feature.allows:
             resources = tuple(resource.format_map(names) for resource in allow.resources)
-            yield from (Permission(action, resources, names) for action in allow.actions)
+            aliases = tuple(alias.format_map(names) for alias in allow.aliases)
+            yield from (Permission(action, resources, names, aliases) for action in allow.actions)
 
     def arn(self, service: str, resource: str) -> str:
         return f"arn:{self.partition}:{service}:{self.region}:{self.id}:{resource}"
@@ -130,14 +148,18 @@ def policy_text(statements: Iterable[Document]) -> str:
 
 
 def least_policy(permissions: Iterable[Permission], *, made_anew: bool = False) -> str:
-    """`made_anew` allows for a runtime that each deployment makes again, under its old name and a new id."""
+    """The text of a policy that allows these permissions.
+
+    `made_anew` allows for a runtime that each deployment makes again, under its old name and a new id.
+    """
     resources: dict[str, set[str]] = {}
-    for action, arns, _ in permissions:
+    for permission in permissions:
+        arns = (*permission.resources, *permission.aliases)
         # One evaluator more is then no change of policy. The wildcards also match no region and no account.
         widened = [_BUILT_IN_BY_NAME.sub(":*:*:evaluator/Builtin.*", arn) for arn in arns]
         if made_anew:
             widened = [re.sub(r"(runtimes?/\w+)-[a-zA-Z0-9]+", r"\1-*", arn) for arn in widened]
-        resources.setdefault(action, set()).update(widened)
+        resources.setdefault(permission.action, set()).update(widened)
     actions: dict[tuple[str, ...], list[str]] = {}
     for action, its in resources.items():
         actions.setdefault(tuple(sorted(its)), []).append(action)

@@ -1,5 +1,6 @@
 """Finding out whether a permission is held: by a call that changes nothing and runs nothing, or else by simulation."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -14,6 +15,7 @@ from gate.traces.ids import Ids
 Names = Mapping[str, str]
 _DATA = "bedrock-agentcore"
 _NOTHING = "agentcore_eval_doctor-0000000000"  # the id of nothing that exists
+_UNKNOWN_PART = re.compile(r"\?|:\*:|:project/\*")  # a secret's suffix, a profile's regions, or a Bedrock project
 
 
 def _query_results(aws: Aws, names: Names) -> None:
@@ -32,7 +34,7 @@ def _get_secret(aws: Aws, names: Names) -> None:
 
 
 def _calling(service: str, operation: str, **parameters: object) -> Callable[[Aws, Names], object]:
-    """Parameters are filled in like the table's resources."""
+    """A probe that makes one call. Its parameters are filled in like the table's resources."""
     return lambda aws, names: aws.call(
         service, operation, **{k: v.format_map(names) if isinstance(v, str) else v for k, v in parameters.items()}
     )
@@ -76,6 +78,8 @@ _CALLS: dict[str, Callable[[Aws, Names], object]] = {
 
 
 class Prober:
+    """Checks a principal's permissions one at a time."""
+
     def __init__(self, aws: Aws, principal: str | None, *, is_caller: bool) -> None:
         """Only the caller's permissions can be tried. Another role's are all simulated."""
         self._aws, self._principal, self._is_caller = aws, principal, is_caller
@@ -100,7 +104,7 @@ class Prober:
 
     @cached_property
     def _source(self) -> str | None:
-        """A session's ARN does not hold its role's path, which the simulator needs."""
+        """The principal's ARN as the simulator needs it: a session's ARN lacks its role's path."""
         front, assumed, rest = str(self._principal).partition(":assumed-role/")
         if not assumed:
             return self._principal
@@ -129,7 +133,7 @@ class Prober:
             return _finding(State.OK, permission, "by simulation")
         if "explicitDeny" in decisions:
             return _finding(State.PROBLEM, permission, "is explicitly denied. Remove that Deny")
-        if any("?" in resource or ":*:" in resource for resource in permission.resources):
+        if any(_UNKNOWN_PART.search(resource) for resource in permission.resources):
             return _finding(State.UNKNOWN, permission, "no policy covers this pattern, but one may name the exact ARN.")
         return _finding(State.PROBLEM, permission, "is allowed by none of the role's policies")
 

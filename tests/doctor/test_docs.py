@@ -25,7 +25,8 @@ def shown(resource):
 def iam_md():
     rows = [
         f"| {feature.when if allow is feature.allows[0] else ''} | "
-        f"{', '.join(f'`{action}`' for action in allow.actions)} | {', '.join(map(shown, allow.resources))} |\n"
+        f"{', '.join(f'`{action}`' for action in allow.actions)} | "
+        f"{', '.join(map(shown, allow.resources + allow.aliases))} |\n"
         for feature in Feature
         for allow in feature.allows
     ]
@@ -40,6 +41,8 @@ def test_the_page_holds_the_table():
 def test_every_action_is_an_operation_of_its_service():
     session = botocore.session.get_session()
     for service, _, name in {action.partition(":") for f in Feature for allow in f.allows for action in allow.actions}:
+        if service == "bedrock-mantle":  # it serves OpenAI's API, and botocore has no model of it
+            continue
         models = map(session.get_service_model, CLIENTS.get(service, [service]))
         assert any(OPERATIONS.get(name, name) in model.operation_names for model in models), name
 

@@ -17,7 +17,8 @@ def _endpoint(runtime, name):
 
 
 def _evaluator(name):
-    return [f"{'arn:aws:bedrock-agentcore:::' if '.' in name else _AGENTCORE}evaluator/{name}"]
+    """Built-in ones too are authorised under the caller's region and account, whatever ARN the API gives them."""
+    return [f"{_AGENTCORE}evaluator/{name}"]
 
 
 def _secret(call):

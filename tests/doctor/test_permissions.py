@@ -1,0 +1,32 @@
+"""The ARNs that a written policy names, and those that doctor checks."""
+
+import json
+
+import pytest
+
+from gate.doctor.permissions import Account, Feature, least_policy
+from tests.fakes.iam import ACCOUNT, ROLE
+
+SHARED = "arn:aws:bedrock-agentcore:::evaluator/"
+REGIONAL = f"arn:aws:bedrock-agentcore:eu-west-1:{ACCOUNT}:evaluator/"
+EVALUATE = "bedrock-agentcore:Evaluate"
+
+
+@pytest.mark.parametrize(
+    ("feature", "name"), [(Feature.BUILT_IN, "Builtin.Correctness"), (Feature.THIRD_PARTY, "ThirdParty.DeepEval.Bias")]
+)
+def test_a_written_policy_allows_both_arns_of_awss_evaluators(iam, feature, name):
+    policy = least_policy(Account("aws", "eu-west-1", ACCOUNT).needs(feature, evaluator=name))
+    iam.statements = json.loads(policy)["Statement"]
+    assert iam.allows(EVALUATE, REGIONAL + name)
+    assert iam.allows(EVALUATE, SHARED + name)
+    assert not iam.allows(EVALUATE, REGIONAL + "custom-0123456789")
+
+
+@pytest.mark.parametrize(("granted", "problems"), [(SHARED, [EVALUATE]), (REGIONAL, [])])
+def test_doctor_asks_for_the_arn_that_iam_authorises(doctor, iam, granted, problems):
+    iam.statements = [
+        {"Action": ["logs:*", "xray:*", "*Runtime*"], "Resource": ["*"]},
+        {"Action": [EVALUATE], "Resource": [granted + "Builtin.*"]},
+    ]
+    assert list(doctor(role_arn=ROLE).problems) == problems
