@@ -1,5 +1,5 @@
 description: What only a reader can decide. These gate once `agentcore-eval admit` has admitted the judge.
-judge: us.anthropic.claude-sonnet-4-5-20250929-v1:0
+judge: us.anthropic.claude-sonnet-4-6
 sources:
   textbook: ../sources/textbook.yaml
 assertions:
