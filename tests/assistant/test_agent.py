@@ -2,10 +2,12 @@
 
 import hmac
 import uuid
+from dataclasses import replace
 
 import pytest
 import requests
 from assistant.calculator import evaluate
+from local.serving import Service, listen, url_of
 from local.signer import machine_claims, user_claims
 from local.system import local_system
 
@@ -112,3 +114,28 @@ def test_the_calculator_does_arithmetic(expression, value):
 def test_the_calculator_does_nothing_else(expression):
     with pytest.raises(ValueError):
         evaluate(expression)
+
+
+def test_a_turns_spans_are_exported_before_its_reply(system):
+    """The timed export is a minute away, as it is for good in a session that AgentCore has frozen."""
+    exported = system.source / "exported.txt"
+    (system.source / "exporting.py").write_text(
+        f"""
+from assistant.agent import create_app
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider, export
+
+exporter = export.ConsoleSpanExporter(out=open({str(exported)!r}, "w"), formatter=lambda span: span.name + "\\n")
+trace.set_tracer_provider(TracerProvider())
+trace.get_tracer_provider().add_span_processor(export.BatchSpanProcessor(exporter, schedule_delay_millis=60_000))
+"""
+    )
+    with listen() as listener:
+        agent = Service("exporting:create_app", listener, system.source, system.agent.environment)
+        agent.start()
+        try:
+            agent.wait_until_ready()
+            ask(replace(system, agent_url=url_of(listener)), token_of(system, "hr-user"), HEADCOUNT)
+        finally:
+            agent.stop()
+    assert "invoke_agent" in exported.read_text()

@@ -13,7 +13,9 @@ pytestmark = pytest.mark.infra
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "assistant"
 # These cannot be limited to a resource.
-UNSCOPED_ACTIONS = r"xray:\w+|cloudwatch:PutMetricData|ecr:GetAuthorizationToken|logs:DescribeLogGroups"
+UNSCOPED_ACTIONS = (
+    r"xray:\w+|cloudwatch:PutMetricData|ecr:GetAuthorizationToken|logs:(DescribeLogGroups|PutResourcePolicy)"
+)
 
 
 def synthesise(out, **context):
@@ -158,6 +160,25 @@ def test_live_traffic_is_sampled(stage):
     assert online["DataSourceConfig"]["CloudWatchLogs"]["ServiceNames"] == ["assistant_pr_123_agent.DEFAULT"]
 
 
+def test_online_evaluation_can_query_every_endpoints_logs_before_it_is_created(stage):
+    for action in ("logs:StartQuery", "logs:GetQueryResults", "logs:PutIndexPolicy"):
+        groups = stage.resources_allowed("OnlineEvaluation", action)
+        assert any(re.search(r"/runtimes/<Agent\w+\.AgentRuntimeId>\*$", group) for group in groups)
+    (online,) = [item for item in stage.body["Resources"].values() if item["Type"].endswith("OnlineEvaluationConfig")]
+    assert any("DefaultPolicy" in name for name in online["DependsOn"])
+
+
+def test_the_agent_can_have_its_spans_delivered(stage):
+    assert "*" in stage.resources_allowed("AgentRole", "logs:PutResourcePolicy")
+
+
+def test_ci_can_use_built_in_evaluators_under_both_their_arns(github):
+    assert github.resources_allowed("CiRole", "bedrock-agentcore:Evaluate") == {
+        "arn:<AWS::Partition>:bedrock-agentcore:<AWS::Region>:<AWS::AccountId>:evaluator/Builtin.*",
+        "arn:<AWS::Partition>:bedrock-agentcore:::evaluator/Builtin.*",
+    }
+
+
 def test_destroying_a_stage_retains_nothing(stage):
     assert {item.get("DeletionPolicy", "Delete") for item in stage.body["Resources"].values()} == {"Delete"}
 
@@ -216,16 +237,20 @@ def test_only_the_named_repository_can_assume_the_ci_role(github):
     (trust,) = role["AssumeRolePolicyDocument"]["Statement"]
     assert trust["Condition"]["StringEquals"] == {"token.actions.githubusercontent.com:aud": "sts.amazonaws.com"}
     subjects = trust["Condition"]["StringLike"]["token.actions.githubusercontent.com:sub"]
-    assert {tuple(subject.split(":")[:2]) for subject in subjects} == {("repo", "owner/name")}
+    assert {tuple(subject.split(":")[:2]) for subject in subjects} == {
+        ("repo", "owner/name"),
+        ("repo", "owner@*/name@*"),
+    }
 
 
 def test_an_existing_provider_is_reused(tmp_path):
     arn = "arn:aws:iam::123456789012:oidc-provider/token.actions.githubusercontent.com"
     template = Template(tmp_path, repository="owner@1/name@2", **{"provider-arn": arn})
     assert template.all("AWS::IAM::OIDCProvider") == []
-    assert (
-        template.all("AWS::IAM::Role")[0]["AssumeRolePolicyDocument"]["Statement"][0]["Principal"]["Federated"] == arn
-    )
+    (trust,) = template.all("AWS::IAM::Role")[0]["AssumeRolePolicyDocument"]["Statement"]
+    assert trust["Principal"]["Federated"] == arn
+    subjects = trust["Condition"]["StringLike"]["token.actions.githubusercontent.com:sub"]
+    assert {subject.split(":")[1] for subject in subjects} == {"owner@1/name@2"}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The MCP server, over HTTP, with keys fetched from the local issuer."""
 
+import json
 import time
 
 import jwt
@@ -119,3 +120,36 @@ def test_a_bad_token_can_neither_list_nor_call(server, issuer, hr, fault):
 def test_unavailable_keys_are_an_outage_and_not_a_refusal(issuer, hr):
     with TestClient(create_app(verifier_for(issuer, f"{issuer.url}/gone"))) as server:
         assert call(server, issuer.signer.sign(hr)).status_code == 503
+
+
+PING = {"jsonrpc": "2.0", "method": "ping", "params": None, "id": 4}
+
+
+@pytest.mark.parametrize("path", ["/mcp/", "/mcp"])
+def test_agentcores_health_probe_needs_no_token(server, path):
+    response = server.post(path, json=PING, headers={"Accept": "application/json"}, follow_redirects=False)
+    assert (response.status_code, response.json()) == (200, {"jsonrpc": "2.0", "id": 4, "result": {}})
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        json.dumps(PING | {"method": "initialize"}),
+        json.dumps(PING | {"method": "tools/call", "params": {"name": "ping"}}),
+        json.dumps([PING, PING | {"method": "tools/list"}]),
+        json.dumps(PING | {"padding": "x" * 2000}),
+        "[" * 1000,
+        "ping",
+        "",
+    ],
+    ids=lambda body: body[:40],
+)
+def test_nothing_but_a_ping_is_answered_without_a_token(server, body):
+    assert server.post("/mcp/", content=body).status_code == 401
+
+
+def test_a_call_to_the_path_with_a_slash_is_not_redirected(server, issuer, hr):
+    headers = {"Accept": "application/json, text/event-stream", "Authorization": f"Bearer {issuer.signer.sign(hr)}"}
+    listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    response = server.post("/mcp/", json=listing, headers=headers, follow_redirects=False)
+    assert len(response.json()["result"]["tools"]) == 3

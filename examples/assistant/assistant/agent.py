@@ -9,6 +9,8 @@ from typing import Any
 import boto3
 from agentcore_eval_tap import Tap  # type: ignore[import-not-found]  # bundle.py supplies it
 from bedrock_agentcore.runtime import BedrockAgentCoreApp, RequestContext
+from opentelemetry import trace
+from opentelemetry._logs import get_logger_provider
 from starlette.exceptions import HTTPException
 from strands import Agent
 from strands.models import BedrockModel, Model
@@ -22,6 +24,7 @@ from assistant.scripted_model import ScriptedModel
 from assistant.tokens import TokenVerifier
 
 SYSTEM_PROMPT = Path(__file__).with_name("system_prompt.txt")
+FLUSH_MILLISECONDS = 5000
 
 
 def create_app() -> BedrockAgentCoreApp:
@@ -41,7 +44,10 @@ def create_app() -> BedrockAgentCoreApp:
             raise HTTPException(400, 'Send {"prompt": "..."} and a session id')
         caller = caller_of(context.request)
         token = caller.token if caller.is_user else own_token.current()
-        return {"result": _reply(prompt, token, context.session_id, _history(context.session_id, caller.subject))}
+        try:
+            return {"result": _reply(prompt, token, context.session_id, _history(context.session_id, caller.subject))}
+        finally:
+            _flush_telemetry()
 
     return app
 
@@ -62,9 +68,17 @@ def _reply(prompt: str, token: str, session_id: str, history: Messages) -> str:
     return str(result).strip()
 
 
+def _flush_telemetry() -> None:
+    """Exports the turn's spans now. AgentCore may freeze the session once it has replied, before the next export."""
+    # Spans go first, since exporting them is what writes their messages as log records.
+    for provider in (trace.get_tracer_provider(), get_logger_provider()):
+        if flush := getattr(provider, "force_flush", None):
+            flush(FLUSH_MILLISECONDS)
+
+
 @lru_cache(maxsize=1000)
 def _history(session_id: str, subject: str) -> Messages:
-    """Kept by caller as well as session: someone else's session id must not reveal their tool results."""
+    """A conversation so far. It is kept by caller too: someone else's session id must not reveal their data."""
     return []
 
 

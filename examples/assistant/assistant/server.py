@@ -7,9 +7,11 @@ from fastmcp import FastMCP
 from fastmcp.exceptions import ToolError
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from assistant.access import RULES, EnforceRules, Rule
 from assistant.authentication import RequireToken
+from assistant.health import AnswerPing
 from assistant.tokens import TokenVerifier
 
 # Made-up figures, standing in for a market feed and an HR system.
@@ -36,7 +38,18 @@ def get_headcount(department: str) -> int:
     return HEADCOUNTS[department.lower()]
 
 
+class IgnoreTrailingSlash:
+    """Middleware that serves /mcp/ as /mcp. AgentCore posts there, and Starlette would answer with a redirect."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.app({**scope, "path": "/mcp"} if scope.get("path") == "/mcp/" else scope, receive, send)
+
+
 def create_app(verifier: TokenVerifier | None = None, rules: Mapping[str, Rule] = RULES) -> Starlette:
     server = FastMCP("company", tools=[get_time, get_stock_price, get_headcount], middleware=[EnforceRules(rules)])
     authentication = Middleware(RequireToken, verifier=verifier or TokenVerifier.from_environment())
-    return server.http_app(path="/mcp", stateless_http=True, json_response=True, middleware=[authentication])
+    middleware = [Middleware(AnswerPing), authentication, Middleware(IgnoreTrailingSlash)]
+    return server.http_app(path="/mcp", stateless_http=True, json_response=True, middleware=middleware)

@@ -30,7 +30,8 @@ class GitHubStack(Stack):
                 self, "GitHub", url=f"https://{GITHUB_ISSUER}", client_id_list=[STS_AUDIENCE]
             )
             provider_arn = provider.attr_arn
-        subjects = [f"repo:{repository}:{job}" for job in ("pull_request", "ref:refs/heads/main", "environment:*")]
+        jobs = ("pull_request", "ref:refs/heads/main", "environment:*")
+        subjects = [f"repo:{name}:{job}" for name in _names_in_subjects(repository) for job in jobs]
         return iam.WebIdentityPrincipal(
             provider_arn,
             {"StringEquals": {f"{GITHUB_ISSUER}:aud": STS_AUDIENCE}, "StringLike": {f"{GITHUB_ISSUER}:sub": subjects}},
@@ -54,7 +55,11 @@ class GitHubStack(Stack):
         _allow(
             role,
             ["bedrock-agentcore:Evaluate", "bedrock-agentcore:GetEvaluator"],
-            [f"arn:{Aws.PARTITION}:bedrock-agentcore:::evaluator/Builtin.*"],
+            [
+                # IAM authorises the first form. The second is the one that the API returns.
+                self.format_arn(service="bedrock-agentcore", resource="evaluator/Builtin.*"),
+                f"arn:{Aws.PARTITION}:bedrock-agentcore:::evaluator/Builtin.*",
+            ],
         )
         _allow(
             role,
@@ -100,6 +105,14 @@ class GitHubStack(Stack):
         return self.format_arn(
             service=service, resource=kind, resource_name=name, arn_format=ArnFormat.COLON_RESOURCE_NAME
         )
+
+
+def _names_in_subjects(repository: str) -> list[str]:
+    """How OIDC subjects may name the repository. Those of one made since July 2026 hold its ids too."""
+    if "@" in repository:
+        return [repository]
+    owner, name = repository.split("/")
+    return [repository, f"{owner}@*/{name}@*"]
 
 
 def _role_arn(path_and_name: str) -> str:

@@ -82,15 +82,14 @@ class StageStack(Stack):
             assumed_by=iam.ServicePrincipal("bedrock-agentcore.amazonaws.com", conditions=conditions),
             max_session_duration=Duration.hours(8),
         )
-        # The Runtime construct adds the other telemetry permissions. AWS's starter toolkit also grants this one.
-        log_groups = f"/aws/bedrock-agentcore/runtimes/{runtime_name}-*"
-        own_logs = f"arn:{Aws.PARTITION}:logs:{Aws.REGION}:{Aws.ACCOUNT_ID}:log-group:{log_groups}"
-        role.add_to_policy(iam.PolicyStatement(actions=["logs:PutResourcePolicy"], resources=[own_logs]))
+        # AgentCore needs this to deliver spans to the runtime's log group, and the Runtime construct leaves it out.
+        # IAM lists no resource type for the action, so a grant on that group alone may match nothing.
+        role.add_to_policy(iam.PolicyStatement(actions=["logs:PutResourcePolicy"], resources=["*"]))
         return role
 
     def _online_evaluation(self, agent: agentcore.Runtime, percentage: float) -> agentcore.OnlineEvaluationConfig:
         evaluators = (agentcore.BuiltinEvaluator.GOAL_SUCCESS_RATE, agentcore.BuiltinEvaluator.CORRECTNESS)
-        return agentcore.OnlineEvaluationConfig(
+        online = agentcore.OnlineEvaluationConfig(
             self,
             "OnlineEvaluation",
             online_evaluation_config_name=agentcore_name(self._stage, "online"),
@@ -99,6 +98,15 @@ class StageStack(Stack):
             sampling_percentage=percentage,
             execution_status=agentcore.ExecutionStatus.ENABLED,
         )
+        # The construct grants one endpoint's log group, and the service may check for all of the runtime's.
+        log_groups = f"/aws/bedrock-agentcore/runtimes/{agent.agent_runtime_id}*"
+        grant = iam.Grant.add_to_principal(
+            grantee=online,
+            actions=["logs:StartQuery", "logs:GetQueryResults", "logs:DescribeIndexPolicies", "logs:PutIndexPolicy"],
+            resource_arns=[f"arn:{Aws.PARTITION}:logs:{Aws.REGION}:{Aws.ACCOUNT_ID}:log-group:{log_groups}"],
+        )
+        grant.apply_before(online.node.find_child("Resource"))  # the service checks the role on creation
+        return online
 
 
 def _invocation_url(runtime: agentcore.Runtime) -> str:

@@ -50,7 +50,7 @@ class Service:
         self._factory = factory
         self._listener = listener
         self._source = source
-        self._environment = environment
+        self.environment = environment
         self._process: subprocess.Popen[bytes] | None = None
         self.log = source / f"{factory.partition(':')[0]}.log"
 
@@ -60,7 +60,7 @@ class Service:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "uvicorn", "--factory", self._factory, "--fd", str(descriptor)],
                 cwd=self._source,
-                env=self._environment,
+                env=self.environment,
                 pass_fds=[descriptor],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
