@@ -1,9 +1,9 @@
-"""Keeping one comment for each gate up to date."""
+"""Keeping one pull request comment for each gate up to date, through GitHub's API."""
 
 import logging
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import requests
@@ -11,44 +11,27 @@ import tenacity
 from github import Auth, Github, GithubException
 from github.IssueComment import IssueComment
 
+from gate.github import notices
 from gate.github.event import Event
-from gate.model.values import fingerprint
+from gate.github.marker import Marker, State
+from gate.model.errors import CallFailed
 
 LONGEST_WAIT = 60
-_MARKER = re.compile(r"<!-- agentcore-eval gate=(\w+) run=(\d+)\.(\d+) commit=(\w*) -->\n")
-_NAMES_A_GATE = ("comment-key", "dataset", "traces", "merge", "traffic", "online", "qualifier", "output-dir")
+ACTIONS_BOT = "github-actions[bot]"
+_API_ERRORS = (GithubException, requests.RequestException)
 
 
 @dataclass(frozen=True)
-class Marker:
-    """The hidden first line of a comment: whose it is, and how recent."""
+class _Posted:
+    """A comment that one of the repository's gates wrote."""
 
-    gate: str
-    run: tuple[int, int]
-    commit: str
-
-    @classmethod
-    def of(cls, event: Event, inputs: Mapping[str, str], commit: str | None) -> "Marker":
-        """From the inputs as typed, so that a run with a bad one still replaces the last pass."""
-        step = [event.variable(name) for name in ("WORKFLOW", "JOB", "ACTION")]
-        agent = (
-            inputs.get("runtime-arn", "").rpartition("/")[2].rpartition("-")[0]
-        )  # its id changes when it is made anew
-        named = [inputs.get(name, "").strip() for name in _NAMES_A_GATE]
-        gate = fingerprint(step, agent, named, event.variable("EVENT_NAME") == "merge_group")
-        run = int(event.variable("RUN_ID") or 0), int(event.variable("RUN_ATTEMPT") or 0)
-        return cls(gate, run, commit or "")
-
-    @classmethod
-    def atop(cls, body: str) -> "Marker | None":
-        found = _MARKER.match(body.replace("\r\n", "\n", 1))
-        return cls(found[1], (int(found[2]), int(found[3])), found[4]) if found else None
-
-    def __str__(self) -> str:
-        return f"<!-- agentcore-eval gate={self.gate} run={self.run[0]}.{self.run[1]} commit={self.commit} -->\n"
+    comment: IssueComment
+    marker: Marker
 
 
 class Commenter:
+    """Writes for one run of one gate. `post` and `withdraw` return lines for the log, or raise CallFailed."""
+
     def __init__(self, event: Event, marker: Marker, token: str, *, hurried: bool = False) -> None:
         logging.getLogger("github").setLevel(logging.CRITICAL)
         self._event, self._marker, self._hurried = event, marker, hurried
@@ -65,8 +48,21 @@ class Commenter:
         )
         self._repository = self._github.get_repo(event.variable("REPOSITORY"))
 
-    def publish(self, body: str, number: int | None, info: Callable[[str], None], warn: Callable[[str], None]) -> None:
-        """Never raises: a comment that cannot be posted does not change the verdict."""
+    def post(self, body: str, number: int | None) -> list[str]:
+        """Write this gate's comment, and mark those that this run makes stale."""
+        return self._on_each_pull_request(number, lambda each: self._post(each, body))
+
+    def withdraw(self, number: int | None) -> list[str]:
+        """Take down the results that this job will not replace. No comment is added."""
+        return self._on_each_pull_request(number, self._withdraw)
+
+    def head_of(self, number: int) -> str | None:
+        """The pull request's newest commit, if GitHub tells it."""
+        with suppress(*_API_ERRORS):
+            return self._repository.get_pull(number).head.sha
+        return None
+
+    def _on_each_pull_request(self, number: int | None, action: Callable[[int], str]) -> list[str]:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(lambda error: _pause_after(error) is not None),
             wait=lambda state: _pause_after(state.outcome.exception() if state.outcome else None) or 0,
@@ -75,62 +71,78 @@ class Commenter:
         )
         try:
             numbers = [number] if number else self._event.pull_requests or retrying(self._pull_requests)
-            for each in numbers:
-                info(retrying(self._upsert, each, f"{self._marker}{body}"))
-            if not numbers:
-                info("This commit is the head of no open pull request, so there is no comment.")
+            done = [retrying(action, each) for each in numbers]
         except GithubException as error:
-            remedy = (
-                "Give the job `pull-requests: write`; a fork's token cannot have it."
-                if error.status in (403, 404)
-                else ""
-            )
-            warn(f"The comment could not be posted: GitHub answered {error.status}. The job summary holds it. {remedy}")
-        except Exception as error:
-            warn(f"The comment could not be posted ({type(error).__name__}). The job summary holds it.")
+            remedy = " Give the job `pull-requests: write`; a fork's token cannot have it."
+            raise CallFailed(f"GitHub answered {error.status}.{remedy if error.status in (403, 404) else ''}") from None
+        except Exception as error:  # PyGithub asserts on answers that it does not expect
+            raise CallFailed(f"The request failed with {type(error).__name__}.") from None
+        return done or ["This commit is the head of no open pull request, so there is no comment."]
 
     def _pull_requests(self) -> list[int]:
         commit, head = self._marker.commit, self._event.head
         pulls = self._repository.get_pulls(head=head) if head else self._repository.get_commit(commit).get_pulls()
         return [pull.number for pull in pulls if pull.state == "open" and pull.head.sha == commit]
 
-    def _upsert(self, number: int, body: str) -> str:
-        """Lists the comments first on every try, since a failed POST may have gone through."""
-        issue = self._repository.get_issue(number)
-        for comment in issue.get_comments():
-            if (
-                (theirs := Marker.atop(comment.body or ""))
-                and theirs.gate == self._marker.gate
-                and self._is_ours(comment)
-            ):
-                if self._outdated_by(theirs, number):
-                    return "A newer run has already commented, so its comment stays."
-                comment.edit(body)
-                return "The comment is updated."
-        issue.create_comment(body)
-        return "The comment is posted."
+    def _post(self, number: int, body: str) -> str:
+        ours = self._marker
+        posted, head = self._read(number)
+        if any(ours.is_superseded_by(each.marker, head) for each in posted):
+            return "A newer run has already commented, so its comment stays."
+        chosen = ours.choose([each.marker for each in posted], head)
+        if chosen is None:
+            self._repository.get_issue(number).create_comment(f"{ours}{body}")
+        else:
+            posted.pop(chosen).comment.edit(f"{ours}{body}")
+        self._mark_stale(posted, head)
+        return "The comment is posted." if chosen is None else "The comment is updated."
+
+    def _withdraw(self, number: int) -> str:
+        ours = self._marker
+        posted, head = self._read(number)
+        if any(ours.is_superseded_by(each.marker, head) for each in posted):
+            return "A newer run has already commented, so its comment stays."
+        unfinished = [each for each in posted if ours.is_left_unfinished(each.marker)]
+        for each in unfinished:
+            marker = replace(ours, gate=each.marker.gate, step="", state=State.WITHDRAWN)
+            each.comment.edit(f"{marker}{notices.unfinished(self._event, marker)}")
+        stale = self._mark_stale([each for each in posted if each not in unfinished], head)
+        return f"Comments withdrawn: {len(unfinished) + stale}."
+
+    def _mark_stale(self, posted: list[_Posted], head: str | None) -> int:
+        """Replace each stale result with a notice, and count them. A gate that runs again takes its comment back."""
+        showing = [each for each in posted if each.marker.state is not State.WITHDRAWN]
+        stale = [each for each in showing if self._marker.makes_stale(each.marker, head)]
+        for each in stale:
+            marker = replace(each.marker, state=State.WITHDRAWN)
+            each.comment.edit(f"{marker}{notices.outdated(self._event, marker)}")
+        return len(stale)
+
+    def _read(self, number: int) -> tuple[list[_Posted], str | None]:
+        """The gates' comments, and the newest commit if they disagree with this run on it.
+
+        Every try reads them anew, since a POST that failed may have gone through.
+        """
+        posted = [
+            _Posted(comment, marker)
+            for comment in self._repository.get_issue(number).get_comments()
+            if (marker := Marker.read(comment.body or "")) and self._is_ours(comment)
+        ]
+        commits_differ = any(each.marker.commit != self._marker.commit for each in posted)
+        return posted, self.head_of(number) if commits_differ else None
 
     def _is_ours(self, comment: IssueComment) -> bool:
-        """Anyone can paste a marker. An app's token cannot ask who it is, so any bot's comment has to do."""
-        return comment.user.type == "Bot" or comment.user.login == self._login
+        """Anyone can paste a marker, so the author must be the workflows' own bot or the owner of the token."""
+        return comment.user.login == ACTIONS_BOT or comment.user.login == self._login
 
     @cached_property
     def _login(self) -> str | None:
-        try:
+        with suppress(GithubException):
             return self._github.get_user().login
-        except GithubException:
-            return None
-
-    def _outdated_by(self, theirs: Marker, number: int) -> bool:
-        if theirs.run > self._marker.run or theirs.commit == self._marker.commit:
-            return theirs.run > self._marker.run
-        return self.head_of(number) == theirs.commit  # an older push's run can start after a newer one's
-
-    def head_of(self, number: int) -> str | None:
-        try:
-            return self._repository.get_pull(number).head.sha
-        except (GithubException, requests.RequestException):
-            return None
+        with suppress(GithubException):  # only GraphQL tells an app's token its name
+            _, answer = self._github.requester.graphql_query("query { viewer { login } }", {})
+            return f"{answer['data']['viewer']['login'].removesuffix('[bot]')}[bot]"
+        return None
 
 
 def _pause_after(error: BaseException | None) -> float | None:

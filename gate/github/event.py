@@ -13,6 +13,8 @@ from gate.model.values import Document, section
 
 @dataclass(frozen=True)
 class Event:
+    """The job's variables, and the payload of the event."""
+
     environment: Mapping[str, str]
     payload: Document
 
@@ -31,17 +33,26 @@ class Event:
         return section(self.payload, "repository").get("private") is True
 
     @property
+    def is_merge_queue(self) -> bool:
+        return self.variable("EVENT_NAME") == "merge_group"
+
+    @property
     def run_url(self) -> str | None:
-        parts = [self.variable(name) for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")]
+        return self.url_of_run(self.variable("RUN_ID"))
+
+    def url_of_run(self, run_id: str) -> str | None:
+        parts = [self.variable("SERVER_URL"), self.variable("REPOSITORY"), run_id]
         return "{}/{}/actions/runs/{}".format(*parts) if all(parts) else None
 
     @property
     def checkout(self) -> Checkout:
-        """Only a push or a run by hand counts as a branch's own, so no pull request can pose as its base."""
+        """The commit and branches under test.
+
+        Only a push, a schedule or a run by hand counts as a branch's own, so no pull request can pose as its base.
+        """
         pull, upstream, queued = (section(self.payload, key) for key in ("pull_request", "workflow_run", "merge_group"))
-        own = self.variable("EVENT_NAME") in ("push", "schedule", "workflow_dispatch") and self.variable(
-            "REF"
-        ).startswith("refs/heads/")
+        is_branch = self.variable("REF").startswith("refs/heads/")
+        own = is_branch and self.variable("EVENT_NAME") in ("push", "schedule", "workflow_dispatch")
         base = section(pull, "base").get("ref") or str(queued.get("base_ref", "")).removeprefix("refs/heads/")
         return Checkout(
             commit=section(pull, "head").get("sha") or upstream.get("head_sha") or self.variable("SHA") or None,
@@ -51,7 +62,7 @@ class Event:
 
     @property
     def pull_requests(self) -> list[int]:
-        """Those that the event names. For other events, GitHub has to be asked."""
+        """The numbers of the pull requests that the event names. For other events, GitHub has to be asked."""
         issue = section(self.payload, "issue")
         named = [section(self.payload, "pull_request"), issue if "pull_request" in issue else {}]
         named += section(self.payload, "workflow_run").get("pull_requests") or []

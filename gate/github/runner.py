@@ -18,7 +18,7 @@ PROGRESS_EVERY = 15.0
 
 
 def read_inputs(environment: Mapping[str, str]) -> dict[str, str]:
-    """Both spellings of a name, since a shell drops variables that hold a hyphen."""
+    """The action's inputs that are not blank. A name may have underscores, since a shell drops those with a hyphen."""
     given = (
         (key[6:].lower().replace("_", "-"), value) for key, value in environment.items() if key.startswith("INPUT_")
     )
@@ -26,7 +26,7 @@ def read_inputs(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def known_inputs(inputs: Mapping[str, str]) -> dict[str, str]:
-    """The runner only warns of a misspelt input, which would leave the default in force."""
+    """The inputs that the action declares. A misspelt one is refused, since the runner only warns of it."""
     for name in inputs.keys() - INPUTS.keys():
         if meant := nearest(name, INPUTS, cutoff=0.75):
             raise BadInput(f"There is no input {name}. Did you mean {meant}?")
@@ -34,6 +34,8 @@ def known_inputs(inputs: Mapping[str, str]) -> dict[str, str]:
 
 
 class Runner:
+    """Writes to the job's log and files, in such a way that no text can become a workflow command."""
+
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
         self._last_progress = time.monotonic()
@@ -84,7 +86,7 @@ class Runner:
         self._append("GITHUB_STEP_SUMMARY", markdown)
 
     def in_workspace(self, path: Path) -> str:
-        """Later steps see the workspace at another place than the container does."""
+        """The path from the workspace, which later steps see at another place than the container does."""
         workspace, path = Path(self._environment.get("GITHUB_WORKSPACE", "")).resolve(), path.resolve()
         return (path.relative_to(workspace) if path.is_relative_to(workspace) else path).as_posix()
 

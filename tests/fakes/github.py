@@ -10,8 +10,10 @@ class GitHub:
         self.api = f"{server.url}/github"
         self.comments = []
         self.head = HEAD
+        self.login = "github-actions[bot]"  # whose the token is
         repository = f"/github/repos/{REPOSITORY}"
-        server.on("/github/user", Response({"message": "Resource not accessible by integration"}, 403))
+        server.on("/github/user", self._user)
+        server.on("/github/graphql", lambda _: {"data": {"viewer": {"login": self.login}}})
         server.on(f"{repository}/issues/{NUMBER}/comments", self._comments)
         server.on(rf"{repository}/issues/comments/(\d+)", self._edit)
         server.on(f"{repository}/pulls/{NUMBER}", lambda _: self._pull())
@@ -29,6 +31,11 @@ class GitHub:
     def posted(self):
         return [comment["body"] for comment in self.comments if comment["user"]["type"] == "Bot"]
 
+    def _user(self, call):
+        if self.login.endswith("[bot]"):
+            return Response({"message": "Resource not accessible by integration"}, 403)
+        return {"login": self.login}
+
     def _pull(self):
         return {
             "number": NUMBER,
@@ -43,7 +50,7 @@ class GitHub:
             return (
                 Response({"message": "Body is too long"}, 422)
                 if too_long
-                else Response(self.add(call.body["body"]), 201)
+                else Response(self.add(call.body["body"], self.login), 201)
             )
         size, page = int(call.query.get("per_page", 30)), int(call.query.get("page", 1))
         following = f'<{self.api}{call.path.removeprefix("/github")}?per_page={size}&page={page + 1}>; rel="next"'
