@@ -1,4 +1,4 @@
-# Every job that uses the action builds this, so each step is chosen for build time. See CONTRIBUTING.md.
+# A release publishes this image. A job that uses any other commit builds it, so the steps are chosen for build time.
 ARG BASE=python:3.11-slim-bookworm
 FROM ${BASE}
 

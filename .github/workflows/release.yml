@@ -1,18 +1,20 @@
+# Releases the version in pyproject.toml. The tag is made last, since its action.yml has to name the image's digest.
 name: Release
 
-on:
-  push:
-    tags: ["v[0-9]+.[0-9]+.[0-9]+"]
+on: workflow_dispatch
 
 permissions: {}
 
 concurrency:
   group: release
 
+env:
+  BRANCH: ${{ github.event.repository.default_branch }}
+
 jobs:
   check:
-    name: Check the tag
-    runs-on: ubuntu-latest
+    name: Check the version
+    runs-on: ubuntu-24.04
     timeout-minutes: 5
     permissions:
       contents: read
@@ -21,17 +23,7 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      - name: Refuse a tag that should not become the major version
-        env:
-          BRANCH: ${{ github.event.repository.default_branch }}
-        run: |
-          refuse() { echo "::error::$1"; exit 1; }
-          tag=$GITHUB_REF_NAME
-          grep -qxF "version = \"${tag#v}\"" pyproject.toml || refuse "pyproject.toml is not at version ${tag#v}."
-          grep -qxF "## ${tag#v}" CHANGELOG.md || refuse "CHANGELOG.md has no entry for ${tag#v}."
-          git merge-base --is-ancestor HEAD "origin/$BRANCH" || refuse "$tag is not on $BRANCH."
-          newest=$(git tag --list "${tag%%.*}.*" --sort=version:refname | grep -xE 'v[0-9.]+' | tail -n 1)
-          [ "$newest" = "$tag" ] || refuse "$newest is newer, and ${tag%%.*} must not move back."
+      - run: .github/scripts/release.sh check
 
   test:
     name: Test
@@ -41,9 +33,14 @@ jobs:
     uses: ./.github/workflows/ci.yml # zizmor: ignore[self-repository] actionlint refuses the $/ form
 
   image:
-    name: Publish the image
+    name: Build the image for ${{ matrix.arch }}
     needs: test
-    runs-on: ubuntu-latest
+    strategy:
+      matrix:
+        include:
+          - {arch: amd64, runner: ubuntu-24.04}
+          - {arch: arm64, runner: ubuntu-24.04-arm}
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 20
     permissions:
       contents: read
@@ -56,31 +53,48 @@ jobs:
       - run: IMAGE=action ENGINE=docker make test ARGS='-m image'
       - name: Push the image that was tested
         env:
+          ARCH: ${{ matrix.arch }}
           TOKEN: ${{ github.token }}
-        run: |
-          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
-          for tag in "$GITHUB_REF_NAME" "${GITHUB_REF_NAME%%.*}"; do
-            docker tag action "ghcr.io/${GITHUB_REPOSITORY,,}:$tag"
-            docker push "ghcr.io/${GITHUB_REPOSITORY,,}:$tag"
-          done
+        run: .github/scripts/release.sh push-image
 
-  release:
-    name: Release and move the major tag
+  tag:
+    name: Tag the release and move the major tag
     needs: image
-    runs-on: ubuntu-latest
-    timeout-minutes: 5
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    environment: release # holds RELEASE_TOKEN
     permissions:
-      contents: write # to make the release and move the tag
+      contents: write # to push the tags
+      packages: write # to join the two images
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          fetch-depth: 0
           persist-credentials: false
-      - name: Release
+      - id: image
         env:
+          TOKEN: ${{ github.token }}
+        run: .github/scripts/release.sh join-images
+      - env:
+          DIGEST: ${{ steps.image.outputs.digest }}
+          # The workflow's own token may be refused when a tag moves across a change to workflow files.
+          GH_TOKEN: ${{ secrets.RELEASE_TOKEN || github.token }}
+        run: .github/scripts/release.sh tag
+
+  announce:
+    name: Publish the release notes
+    needs: tag
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    permissions:
+      contents: write # to make the release
+      packages: write # to name the image by its version
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - env:
           GH_TOKEN: ${{ github.token }}
-        run: |
-          tag=$GITHUB_REF_NAME
-          awk -v heading="## ${tag#v}" '/^## / { inside = ($0 == heading); next } inside' CHANGELOG.md >notes.md
-          gh release view "$tag" >/dev/null || gh release create "$tag" --verify-tag --title "$tag" --notes-file notes.md
-          gh auth setup-git
-          git push --force origin "HEAD:refs/tags/${tag%%.*}"
+          TOKEN: ${{ github.token }}
+        run: .github/scripts/release.sh announce

@@ -27,8 +27,16 @@ def steps(document):
     return [step for job in jobs(document).values() for step in job["steps"]]
 
 
+def withdraws(step):
+    return step.get("with", {}).get("withdraw") == "true" or "agentcore-eval withdraw" in step.get("run", "")
+
+
 def is_gate(step):
-    return "/agentcore-eval-action@" in step.get("uses", "")
+    return "/agentcore-eval-action@" in step.get("uses", "") and not withdraws(step)
+
+
+def using(action, document):
+    return [step for step in steps(document) if step.get("uses", "").startswith(f"{action}@")]
 
 
 def gates(step):
@@ -56,7 +64,7 @@ def zizmor(folder):
 def actionlint(folder):
     assert shutil.which("shellcheck"), "without it, actionlint skips the scripts"
     subprocess.run(["git", "init", "-q", folder], check=True)  # how actionlint finds local actions
-    return _complaints(["actionlint"], folder)
+    return _complaints(["actionlint", "-ignore", 'unexpected key "queue" for "concurrency"'], folder)  # too new for it
 
 
 def _complaints(command, folder):
