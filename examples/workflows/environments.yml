@@ -8,8 +8,10 @@ on:
 
 permissions: {}
 
+# Commits take turns, so that each is scored on its own deployment.
 concurrency:
   group: environments
+  queue: max
 
 jobs:
   dev:

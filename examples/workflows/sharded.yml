@@ -8,6 +8,7 @@ permissions: {}
 # One run at a time for each stage. None is cancelled, since that would leave its stack half made.
 concurrency:
   group: stage-pr-${{ github.event.pull_request.number }}
+  queue: max
 
 env:
   STAGE: pr-${{ github.event.pull_request.number }}
@@ -24,7 +25,7 @@ jobs:
     steps:
       # Fails, because a required job that is skipped counts as a pass.
       - name: Refuse a fork
-        if: github.event.pull_request.head.repo.full_name != github.repository
+        if: github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository
         run: |
           echo "::error::A fork gets no AWS role. Review the change, then push it to a branch of this repository."
           exit 1
@@ -45,7 +46,6 @@ jobs:
           role-to-assume: ${{ vars.AWS_ROLE_ARN }}
           aws-region: ${{ vars.AWS_REGION }}
       - name: Deploy
-        id: deploy
         working-directory: examples/assistant
         run: npx --yes "$CDK" deploy -c "stage=$STAGE" --require-approval never --outputs-file outputs.json
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
@@ -105,18 +105,23 @@ jobs:
         with:
           pattern: shard-*
           path: shards
-      - uses: OWNER/agentcore-eval-action@v1
-        with:
-          merge: shards
       # An earlier attempt's report must not stand in for a shard that broke this time.
       - name: Require every shard
         if: needs.shard.result != 'success'
         run: |
           echo "::error::A shard did not finish. Re-run all jobs."
           exit 1
+      - uses: OWNER/agentcore-eval-action@v1
+        with:
+          merge: shards
+      - name: Take down an earlier pass
+        if: failure() || cancelled()
+        uses: OWNER/agentcore-eval-action@v1
+        with:
+          withdraw: true
       # The reports hold conversations, and anyone can download a public repository's artifacts.
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
-        if: ${{ !cancelled() && github.event.repository.private }}
+        if: always() && github.event.repository.private
         with:
           name: eval-results
           path: eval-results

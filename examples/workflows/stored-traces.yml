@@ -27,3 +27,8 @@ jobs:
           traces: evals/traces
           dataset: evals/suite.yaml
           evaluators: none # for judges, remove this and assume a role as in-job.yml does
+      - name: Take down an earlier pass
+        if: failure() || cancelled()
+        uses: OWNER/agentcore-eval-action@v1
+        with:
+          withdraw: true

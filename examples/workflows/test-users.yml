@@ -41,7 +41,7 @@ jobs:
           comment: false
       # The reports hold conversations, and anyone can download a public repository's artifacts.
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
-        if: ${{ !cancelled() && github.event.repository.private }}
+        if: always() && github.event.repository.private
         with:
           name: eval-results
           path: eval-results

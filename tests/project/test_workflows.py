@@ -19,17 +19,19 @@ from tests.doctor.workflows import (
     read,
     steps,
     typed_inputs,
+    using,
+    withdraws,
     zizmor,
 )
-from tests.fakes.cloud import Script
+from tests.fakes.cloud import TAP_KEY, Script
 from tests.harness import FAIL, INCONCLUSIVE, PASS, RECORDED, ROOT
 
 FOLDER = ROOT / "examples/workflows"
 WORKFLOWS = {path.name: read(path) for path in sorted(FOLDER.glob("*.yml"))}
 COMPOSITE = read(FOLDER / "gate-stage/action.yml")
 EVERYTHING = WORKFLOWS | {"gate-stage/action.yml": COMPOSITE}
-ON_PULL_REQUESTS = [name for name, workflow in WORKFLOWS.items() if workflow["on"] == "pull_request"]
-FROM_A_FORK = "github.event.pull_request.head.repo.full_name != github.repository"
+ON_PULL_REQUESTS = [name for name, workflow in WORKFLOWS.items() if "pull_request" in workflow["on"]]
+SOURCE = "github.event.pull_request.head.repo.full_name"
 
 
 @pytest.fixture
@@ -77,7 +79,7 @@ def test_every_input_exists_and_has_a_valid_value(name):
 def test_each_action_has_one_pin_here_and_in_inits_template():
     files = [*FOLDER.rglob("*.yml"), *(ROOT / "templates/init").glob("workflow*")]
     pins = {pin for path in files for pin in re.findall(r"uses: ((?:aws-)?actions/\S+)@(.*)", path.read_text())}
-    assert len(pins) == len(dict(pins)) == 5
+    assert len(pins) == len(dict(pins)) == 7
     assert all(re.fullmatch(r"[0-9a-f]{40} # v[\d.]+", version) for _, version in pins)
 
 
@@ -91,22 +93,79 @@ def test_the_required_job_cannot_be_skipped_or_excused(name):
     (job,) = (job for job in jobs(WORKFLOWS[name]).values() if job["name"] == "Gate")
     assert job.get("if") == ("always()" if "needs" in job else None)
     assert not any("continue-on-error" in part for part in (job, *job["steps"]))
-    assert gate_step(job).get("if") in (None, "${{ !cancelled() && steps.deploy.outcome != 'skipped' }}")
+    assert "if" not in gate_step(job)
     assert job["permissions"]["pull-requests"] == "write"
 
 
 @pytest.mark.parametrize("name", [name for name in ON_PULL_REQUESTS if name != "stored-traces.yml"])
 def test_a_fork_fails_before_any_of_its_code_runs(name):
     (first,) = (job for job in jobs(WORKFLOWS[name]).values() if "needs" not in job)
-    assert first["steps"][0]["if"] == FROM_A_FORK
+    assert first["steps"][0]["if"] == f"github.event.pull_request && {SOURCE} != github.repository"
     assert status_of(first["steps"][0]) == 1
 
 
 @pytest.mark.parametrize(("name", "last_user"), [("deploy-gate-destroy.yml", "gate"), ("sharded.yml", "shard")])
 def test_a_stage_is_destroyed_whatever_happened(name, last_user):
     destroy = jobs(WORKFLOWS[name])["destroy"]
-    assert (destroy["needs"], destroy["if"]) == (last_user, f"always() && {FROM_A_FORK.replace('!=', '==')}")
-    assert "cancel-in-progress" not in WORKFLOWS[name]["concurrency"]
+    assert destroy["needs"] == last_user
+    assert destroy["if"].startswith("always() && ")
+    assert f"{SOURCE} == github.repository" in destroy["if"]
+
+
+@pytest.mark.parametrize("name", ["deploy-gate-destroy.yml", "sharded.yml", "environments.yml"])
+def test_runs_that_deploy_wait_their_turn(name):
+    workflow = WORKFLOWS[name]
+    stage = workflow.get("env", {}).get("STAGE")
+    assert workflow["concurrency"] == {"group": f"stage-{stage}" if stage else "environments", "queue": "max"}
+
+
+@pytest.mark.parametrize("name", [*ON_PULL_REQUESTS, "gate-stage/action.yml"])
+def test_a_job_that_fails_or_is_cancelled_withdraws_its_earlier_pass(name):
+    (job,) = (job for job in jobs(EVERYTHING[name]).values() if job.get("name", "Gate") == "Gate")
+    (step,) = filter(withdraws, job["steps"])
+    assert step["if"] == "failure() || cancelled()"
+    assert job["steps"].index(step) > job["steps"].index(gate_step(job))
+    assert step.get("with", {}).get("comment-key") == given_inputs(gate_step(job)).get("comment-key")
+
+
+def test_reports_are_kept_after_a_cancel_but_not_in_public():
+    uploads = [step for workflow in WORKFLOWS.values() for step in using("actions/upload-artifact", workflow)]
+    conditions = {step["if"] for step in uploads if step["with"]["name"] == "eval-results"}
+    assert conditions == {"always() && github.event.repository.private"}
+
+
+def test_the_command_takes_the_shells_place_and_so_hears_a_cancel(tmp_path):
+    for name in ("docker", "curl", "agentcore-eval"):
+        (tmp_path / name).write_text("#!/bin/sh\necho $$\n")
+        (tmp_path / name).chmod(0o755)
+    script = tmp_path / "step.sh"
+    script.write_text(gate_step(jobs(WORKFLOWS["in-job.yml"])["gate"])["run"])
+
+    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    with subprocess.Popen(["bash", "-e", script], env=environment, stdout=subprocess.PIPE, text=True) as shell:
+        assert int(shell.communicate()[0].split()[-1]) == shell.pid
+
+
+@pytest.mark.parametrize("name", ["in-job.yml", "deploy-gate-destroy.yml"])
+def test_a_push_records_the_baseline_that_a_pull_request_is_compared_with(gate, cloud, name):
+    workflow = WORKFLOWS[name]
+    (restore,), (save,) = (using(f"actions/cache/{verb}", workflow) for verb in ("restore", "save"))
+    inputs = {key: given_inputs(gate_step(jobs(workflow)["gate"]))[key] for key in ("archive", "baseline")}
+    assert workflow["on"]["push"] == {"branches": ["main"]}
+    assert restore["with"]["path"] == save["with"]["path"] == inputs["archive"]
+    assert save["with"]["key"].startswith(restore["with"]["restore-keys"])
+    assert "github.event.repository.private" in save["if"]
+
+    def run():
+        return gate.run([f"{n}?" for n in range(8)], evaluators="correctness", threshold=0, tap_key=TAP_KEY, **inputs)
+
+    pull_request = gate.event, gate.variables
+    gate.event = {"repository": gate.event["repository"]}
+    gate.variables = gate.variables | {"EVENT_NAME": "push", "REF": "refs/heads/main", "SHA": "3c" * 20}
+    assert run().status == PASS
+    gate.event, gate.variables = pull_request
+    cloud.scripts.update({f"{n}?": Script(score=0) for n in range(8)})
+    assert run().status == FAIL
 
 
 def test_stored_traces_need_no_aws(gate, cloud):
@@ -130,7 +189,7 @@ def test_only_the_merge_decides_and_only_with_every_shard(gate, cloud, uploaded,
             suite,
             shard=f"{number}/{len(numbers)}",
             evaluators="correctness",
-            tap_key="tap-key-for-tests",
+            tap_key=TAP_KEY,
             output_dir=f"{'shards' if number in uploaded else 'lost'}/shard-{number}",
         ).status
         for number in numbers

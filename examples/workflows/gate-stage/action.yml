@@ -56,3 +56,9 @@ runs:
         threshold: ${{ inputs.threshold }}
         repeats: ${{ inputs.repeats }}
         comment-key: ${{ inputs.stage }}
+    - name: Take down an earlier pass
+      if: failure() || cancelled()
+      uses: OWNER/agentcore-eval-action@v1
+      with:
+        withdraw: true
+        comment-key: ${{ inputs.stage }}
