@@ -1,0 +1,169 @@
+"""The ways in which one text can be read, each of which knows where its characters stand in the original."""
+
+import html
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from gate.model.values import well_formed
+
+_ESCAPE = re.compile(
+    r"""(?<!\\)\\++(?:u(?P<high>[dD][89abAB][0-9a-fA-F]{2})\\++u(?P<low>[dD][c-fC-F][0-9a-fA-F]{2})
+                     |u(?P<code>[0-9a-fA-F]{4})|(?P<space>[nrt])|(?P<mark>[!-/:-@\[\]-`{-~]))
+    |(?P<entity>&\#?\w{1,10};)|(?P<percent>(?:%[0-9a-fA-F]{2})++)""",
+    re.VERBOSE,
+)
+_NOT_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")  # with the letter before, which an accent may belong to
+_JOINS_A_SYLLABLE = re.compile("[\u1160-\u11ff\uff9e\uff9f]")
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+_TYPOGRAPHY = re.compile(
+    "(?P<hyphen>[\u2010-\u2015\u2043\u2212\ufe58\ufe63\uff0d])|(?P<space>[\u00a0\u2000-\u200a\u202f\u205f])"
+    "|[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]+"
+)
+_WHITE_SPACE = re.compile(r"\s{2,}|[^\S ]")
+_EMPHASIS = re.compile(r"\*+|`+|~~|(?<![^\W_])_++|(?<!_)_++(?![^\W_])")
+_LINK_OR_TAG = re.compile(
+    r"\[(?=[^\[\]]{1,300}\]\()|\]\([^()\s]{0,2000}\)|</?(?:b|i|u|em|strong|code|mark|span|wbr)\b[^<>]{0,200}>"
+)
+# One dot before three digits is a decimal point, unless cents or a euro sign follow.
+_GROUPED_NUMBER = re.compile(
+    r"""(?<!\d)(?<!\d[.,])[1-9]\d{0,2}
+    (?:(?:,\d\d){0,4}(?:,\d{3})+|(?:\ \d{3})+|(?:'\d{3})+|(?:_\d{3})+|(?:\.\d{3}){2,}|\.\d{3}(?=,\d|\ ?(?:€|(?i:eur))))
+    (?!\d)""",
+    re.VERBOSE,
+)
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A text, and the edits that made it from another reading."""
+
+    text: str
+    source: "Reading | None" = None
+    edits: tuple[Edit, ...] = ()
+    starts: tuple[int, ...] = ()  # where each edit's text starts in this reading
+
+    def after(self, *steps: Callable[[str], Iterator[Edit]]) -> "Reading":
+        """The reading that these steps make. It is this same object if they change nothing."""
+        reading = self
+        for step in steps:
+            if edits := tuple(step(reading.text)):
+                reading = reading._edited(edits)
+        return reading
+
+    def _edited(self, edits: tuple[Edit, ...]) -> "Reading":
+        pieces, starts, copied, length = [], [], 0, 0
+        for start, end, text in edits:
+            pieces += [self.text[copied:start], text]
+            starts.append(length + start - copied)
+            copied, length = end, starts[-1] + len(text)
+        return Reading("".join(pieces) + self.text[copied:], self, edits, tuple(starts))
+
+    def in_original(self, start: int, end: int) -> tuple[int, int]:
+        """The stretch of the original text that this stretch was read from."""
+        if self.source is None:
+            return start, end
+        return self.source.in_original(self._in_source(start)[0], self._in_source(end - 1)[1])
+
+    def _in_source(self, position: int) -> tuple[int, int]:
+        index = bisect_right(self.starts, position) - 1
+        if index < 0:
+            return position, position + 1
+        edit = self.edits[index]
+        beyond = position - self.starts[index] - len(edit.text)
+        return (edit.start, edit.end) if beyond < 0 else (edit.end + beyond, edit.end + beyond + 1)
+
+
+def escapes(text: str) -> Iterator[Edit]:
+    """Write out the escapes of JSON (through any number of layers), Markdown, HTML and URLs."""
+    if "\\" in text or "&" in text or "%" in text:
+        for escape in _ESCAPE.finditer(text):
+            yield Edit(*escape.span(), _unescaped(escape))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    match escape.lastgroup:
+        case "mark":
+            return escape["mark"]
+        case "space":
+            return " "
+        case "entity":
+            return html.unescape(escape[0])
+        case "percent":
+            return unquote(escape[0])
+    return well_formed("".join(chr(int(code, 16)) for code in escape.group("high", "low", "code") if code))
+
+
+def typography(text: str) -> Iterator[Edit]:
+    """Write typographic hyphens and spaces as plain ones, and drop invisible characters."""
+    if not text.isascii():
+        for found in _TYPOGRAPHY.finditer(text):
+            yield Edit(*found.span(), "-" if found["hyphen"] else " " if found["space"] else "")
+
+
+def folded_characters(text: str) -> str:
+    """Text with one form of each accent, character width, letter case and quotation mark."""
+    return unicodedata.normalize("NFKC", text).translate(_STRAIGHT_QUOTES).casefold()
+
+
+def character_forms(text: str) -> Iterator[Edit]:
+    """Fold every character that is not ASCII, so that `casefold` then moves none."""
+    for run in () if text.isascii() else _NOT_ASCII.finditer(text):
+        if folded_characters(run[0]) == run[0].casefold() and len(run[0].casefold()) == len(run[0]):
+            continue
+        starts = [n for n in range(run.start() + 1, run.end()) if not _joins_the_one_before(text[n])]
+        for start, end in pairwise([run.start(), *starts, run.end()]):
+            if (form := folded_characters(text[start:end])) != text[start:end]:
+                yield Edit(start, end, form)
+
+
+def _joins_the_one_before(character: str) -> bool:
+    return unicodedata.category(character).startswith("M") or bool(_JOINS_A_SYLLABLE.match(character))
+
+
+def white_space(text: str) -> Iterator[Edit]:
+    """Write each run of white space as one space."""
+    if "  " in text or not text.isprintable():
+        for run in _WHITE_SPACE.finditer(text):
+            yield Edit(*run.span(), " ")
+
+
+def emphasis(text: str) -> Iterator[Edit]:
+    """Drop Markdown's marks where they come in pairs, so that a product or a masked number keeps its stars."""
+    if not ("*" in text or "`" in text or "_" in text or "~~" in text):
+        return
+    opened: dict[str, Edit] = {}
+    paired = []
+    for mark in _EMPHASIS.finditer(text):
+        before, after = text[mark.start() - 1 : mark.start()], text[mark.end() : mark.end() + 1]
+        if mark[0] == "*" and before.isdigit() and after.isdigit():
+            continue
+        if mark[0] in opened and before.strip():
+            paired += [opened.pop(mark[0]), Edit(*mark.span())]
+        elif after.strip():
+            opened[mark[0]] = Edit(*mark.span())
+    yield from sorted(paired)
+
+
+def links_and_tags(text: str) -> Iterator[Edit]:
+    """Leave only the words of Markdown's links and of HTML's emphasis."""
+    if "](" in text or "<" in text:
+        for found in _LINK_OR_TAG.finditer(text):
+            yield Edit(*found.span())
+
+
+def thousands_separators(text: str) -> Iterator[Edit]:
+    """Drop the separators from numbers such as 142,000."""
+    for number in _GROUPED_NUMBER.finditer(text):
+        yield from (Edit(n, n + 1) for n in range(*number.span()) if not text[n].isdigit())
