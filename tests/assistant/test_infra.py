@@ -15,6 +15,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "assistant"
 # These cannot be limited to a resource.
 UNSCOPED_ACTIONS = (
     r"xray:\w+|cloudwatch:PutMetricData|ecr:GetAuthorizationToken|logs:(DescribeLogGroups|PutResourcePolicy)"
+    r"|bedrock-agentcore:(StartBatchEvaluation|CreateEvaluator)"
 )
 
 
@@ -173,10 +174,16 @@ def test_the_agent_can_have_its_spans_delivered(stage):
 
 
 def test_ci_can_use_built_in_evaluators_under_both_their_arns(github):
-    assert github.resources_allowed("CiRole", "bedrock-agentcore:Evaluate") == {
+    assert github.resources_allowed("CiRole", "bedrock-agentcore:Evaluate") >= {
         "arn:<AWS::Partition>:bedrock-agentcore:<AWS::Region>:<AWS::AccountId>:evaluator/Builtin.*",
         "arn:<AWS::Partition>:bedrock-agentcore:::evaluator/Builtin.*",
     }
+
+
+def test_ci_can_score_traffic_and_delete_only_its_own_evaluators(github):
+    assert github.resources_allowed("CiRole", "bedrock-agentcore:StartBatchEvaluation") == {"*"}
+    (evaluators,) = github.resources_allowed("CiRole", "bedrock-agentcore:DeleteEvaluator")
+    assert evaluators.endswith(":evaluator/assistant_*")
 
 
 def test_destroying_a_stage_retains_nothing(stage):

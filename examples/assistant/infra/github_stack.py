@@ -18,6 +18,8 @@ class GitHubStack(Stack):
         role = iam.Role(self, "CiRole", assumed_by=self._workflows_of(repository, provider_arn))
         self._allow_deploying(role)
         self._allow_gating(role)
+        self._allow_batch_evaluation(role)
+        self._allow_own_evaluators(role)
         role.add_to_policy(may_invoke(model_id))  # for an agent inside the job, and the rubrics' judge
         authority = self._authority()
         authority.grant_read(role)
@@ -73,11 +75,35 @@ class GitHubStack(Stack):
         ]
         _allow(
             role,
-            ["logs:StartQuery", "logs:GetQueryResults", "logs:FilterLogEvents"],
+            ["logs:StartQuery", "logs:GetQueryResults", "logs:FilterLogEvents", "logs:GetLogEvents"],
             [self._arn("logs", "log-group", f"{name}:*") for name in log_groups],
         )
         _allow(role, ["xray:GetTraceSegmentDestination"], ["*"])
         _allow(role, ["secretsmanager:GetSecretValue"], [self._arn("secretsmanager", "secret", f"{GATE_SECRETS}/*")])
+
+    def _allow_batch_evaluation(self, role: iam.Role) -> None:
+        """For the input `traffic`. The service writes a job's results as the caller."""
+        _allow(role, ["bedrock-agentcore:StartBatchEvaluation", "logs:DescribeLogGroups"], ["*"])
+        _allow(
+            role,
+            [f"bedrock-agentcore:{verb}BatchEvaluation" for verb in ("Get", "Stop", "Delete")],
+            [self.format_arn(service="bedrock-agentcore", resource="batch-evaluate/*")],
+        )
+        log_actions = ("CreateLogGroup", "CreateLogStream", "PutLogEvents", "PutRetentionPolicy", "GetLogEvents")
+        _allow(
+            role,
+            [f"logs:{action}" for action in log_actions],
+            [self._arn("logs", "log-group", "/aws/bedrock-agentcore/evaluations/batch-evaluations/*")],
+        )
+
+    def _allow_own_evaluators(self, role: iam.Role) -> None:
+        """For custom evaluators that a workflow makes, uses and deletes."""
+        _allow(role, ["bedrock-agentcore:CreateEvaluator"], ["*"])
+        _allow(
+            role,
+            ["bedrock-agentcore:GetEvaluator", "bedrock-agentcore:Evaluate", "bedrock-agentcore:DeleteEvaluator"],
+            [self.format_arn(service="bedrock-agentcore", resource=f"evaluator/{PREFIX}_*")],
+        )
 
     def _authority(self) -> s3.Bucket:
         bucket = s3.Bucket(
