@@ -1,12 +1,19 @@
 """A turn of a conversation: the prompt, the reply and the tool calls between them."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from gate.model.calls import ToolCall
 from gate.model.values import Value
 
+# How a reply was read, where its trace may still correct that: a stream's text was joined with no sign of where tool
+# calls fell, the text was unwrapped from JSON that may be the agent's own, or no answer was found.
+Provisional = Literal["joined", "unwrapped", "unread"]
+
 
 class Usage(Value):
+    """Counts of tokens."""
+
     input: int = 0
     output: int = 0
 
@@ -22,12 +29,15 @@ class Usage(Value):
 
 
 class Turn(Value):
+    """One prompt, and what came of it."""
+
     prompt: str
-    reply: str | None = None  # None if there was none, or it could not be read
-    body: str | None = None  # the whole JSON answer, or the rest of a stream, if the reply is only a part
+    reply: str | None = None  # the answer; None if there was none, or it could not be read
+    body: str | None = None  # the response as received, if it is one JSON object or list
     said: str | None = None  # all the assistant's text in the turn, if that is more than the reply
     sent: tuple[str, ...] = ()  # the text that the caller received besides: each channel's pieces, joined
     unread: str | None = None  # why the reply could not be read, and the remedy; holds no conversation text
+    provisional: Provisional | None = None
     error: str | None = None  # the failure that ended the turn; may hold the agent's words
     traced_reply: str | None = None  # the answer that the trace records
     offered_tools: tuple[str, ...] | None = None  # the agent's tools, where the trace lists them

@@ -1,111 +1,147 @@
-"""The text of a reply, from a JSON answer or a stream of events."""
+"""Reading an HTTP response into a turn: the answer, all that the assistant said, and all that the caller was sent."""
 
-import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from gate.model.pointer import resolve
-from gate.model.turns import Turn
-from gate.model.values import Json, as_text, decoded, well_formed
-from gate.parsing.sse import read_events
+from gate.model.turns import Provisional, Turn
+from gate.model.values import Json, as_text, shortened, well_formed
+from gate.replies import framing
+from gate.replies.dialects import read_event
+from gate.replies.dialects.typed import is_aside
+from gate.replies.envelopes import read_value
+from gate.replies.framing import Frames
+from gate.replies.reprs import without_classes
+from gate.replies.sent import text_sent
+from gate.replies.thinking import without_thinking
+from gate.replies.transcript import BARE_TEXT, Message, Transcript, without_space
 
-_TEXT_KEYS = ("result", "response", "output", "message", "content", "text", "answer", "reply", "completion")
-# Strands sends each piece in two of these shapes and the whole again at the end, so only the first that occurs is read.
-_PIECES = (
-    "/event/contentBlockDelta/delta/text",
-    "/contentBlockDelta/delta/text",
-    "/data",
-    "/delta/text",
-    "/delta",
-    "/choices/0/delta/content",
-    "/chunk",
-    "/token",
-    "/text",
-    "/content",
-    "",
-)
+EMPTY = "The agent's reply was empty."
+_REMEDY = "Set reply-pointer in the suite to the JSON pointer of the answer."
+_UNRECOGNISED = f"The reply is in no form that the gate knows. {_REMEDY}"
+_AMBIGUOUS = f"The reply holds several texts that could be the answer. {_REMEDY}"
+_ENDS_WITH_TOOL = f"The reply ends with a tool call or its result, and no answer follows. {_REMEDY}"
+_NOWHERE = "The reply could not be read: reply-pointer leads nowhere in it."
+_TOO_DEEP = "The reply is nested too deeply to be read, with or without reply-pointer."
+_LONGEST_ERROR = 20_000  # far more than is shown, so that no secret is cut in two before it is redacted
 
 
 @dataclass(frozen=True)
-class Reply:
-    text: str | None = None  # None if reply-pointer leads nowhere
-    body: str | None = None
-    error: str | None = None  # the agent reported a failure, though with HTTP 200
+class _Reading:
+    """The answer, or why there is none."""
+
+    answer: str | None = None
+    error: str | None = None
+    unread: str | None = None
+    provisional: Provisional | None = None
 
 
 def with_reply(turn: Turn, content_type: str, body: str, pointer: str | None) -> Turn:
-    """The turn with what its HTTP response held. `error` is set if the response reports a crash."""
-    reply = read_reply(content_type, body, pointer)
-    return turn.replace(reply=reply.text, body=reply.body, error=reply.error)
-
-
-def read_reply(content_type: str, answer: str, pointer: str | None) -> Reply:
-    if "text/event-stream" in content_type:
-        events = [(name, _event(data)) for name, data in read_events(answer) if data != "[DONE]"]
-        return _from_events([{"error": event or name} if name == "error" else event for name, event in events], pointer)
-    value = _event(answer)
-    text = _text_in(value) if pointer is None else next(map(as_text, _found([decoded(value)], pointer)), None)
-    if text is None and _is_error(value):
-        return Reply(error=as_text(value))
-    if text is None and pointer is None:
-        text = as_text(value)
-    body = as_text(value) if isinstance(value, dict | list) else None
-    return Reply(_mended(text), None if body == text else _mended(body))
-
-
-def _from_events(events: list[Json], pointer: str | None) -> Reply:
-    if failures := [event for event in events if _is_error(event)]:
-        return Reply(error=_mended(as_text(failures[-1])))
-    if pointer is not None:
-        pieces = [as_text(piece) for piece in _found(events, pointer)]
-        return Reply(_mended("".join(pieces)) if pieces else None)
-    if any(isinstance(event, dict) for event in events):  # the SDK sends what it cannot serialise as a Python repr
-        events = [event for event in events if not (isinstance(event, str) and event.startswith("{'"))]
-    joined = ["".join(piece for piece in _found(events, shape) if isinstance(piece, str)) for shape in _PIECES]
-    wholes = [text for event in reversed(events) if not isinstance(event, str) and (text := _text_in(event))]
-    text, *others = [*filter(None, joined), *wholes] or ["".join(map(as_text, events))]
-    beside = "\n".join(other for other in dict.fromkeys(others) if other not in text)
-    return Reply(_mended(text), _mended(beside) or None)
-
-
-def _event(data: str) -> Json:
-    if not data.lstrip().startswith('"'):
-        return decoded(data)
+    """The turn with what its response held. It has a `reply`, or an `error`, or is `unread`. Never raises."""
     try:
-        return json.loads(data)
-    except ValueError:
-        return data
+        return _with_frames(turn, framing.split(content_type, body), pointer)
+    except RecursionError:
+        return turn.replace(reply=None, unread=_TOO_DEEP, sent=(well_formed(body),))
 
 
-def _found(values: Iterable[Json], pointer: str) -> Iterable[Json]:
-    for value in values:
-        try:
-            if (found := resolve(value, pointer)) is not None:
-                yield found
-        except LookupError:
-            continue
+def _with_frames(turn: Turn, frames: Frames, pointer: str | None) -> Turn:
+    transcript, recognised = _transcribe(frames)
+    texts = [well_formed(message.versions[-1]) for message in transcript.messages]
+    said = "\n\n".join(filter(None, map(without_thinking, texts)))
+    if error := _failure(frames, transcript):
+        reading = _Reading(error=well_formed(shortened(error, _LONGEST_ERROR)))
+    elif pointer is not None:
+        reading, said = _at_pointer(frames, pointer, transcript), ""
+    else:
+        reading = _answer(frames, transcript, recognised)
+    answer = reading.answer and well_formed(reading.answer)
+    reply = answer and without_thinking(answer)
+    if reply == "" and transcript.question is None:
+        reading, reply = _Reading(error=EMPTY), None
+    if reply and said and reply not in said:
+        said = f"{said}\n\n{reply}"
 
-
-def _is_error(event: Json) -> bool:
-    if not isinstance(event, dict):
-        return False
-    flagged = any(
-        event[key] for key in event if key in ("error", "error_type", "force_stop") or key.endswith("Exception")
+    spoken = texts if said else []
+    held = {reply or "", said, *(text for text in spoken if without_thinking(text) == text.strip())}
+    channels = text_sent(frames.events, turn.prompt, streamed=frames.streamed, known=held)
+    return turn.replace(
+        reply=reply,
+        said=said if said and said != reply else None,
+        sent=_distinct((*texts, answer or "", *channels, *frames.unframed), held),
+        body=_json_body(frames),
+        error=reading.error,
+        unread=reading.unread,
+        provisional=reading.provisional,
     )
-    return flagged or str(event.get("type")).lower() in ("error", "run_error")
 
 
-def _text_in(value: Json) -> str | None:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, list):
-        blocks = [block["text"] for block in value if isinstance(block, dict) and isinstance(block.get("text"), str)]
-        return "".join(blocks) if blocks else None
-    if isinstance(value, dict) and not _is_error(value):
-        return next((text for key in _TEXT_KEYS if (text := _text_in(value.get(key))) is not None), None)
+def _transcribe(frames: Frames) -> tuple[Transcript, bool]:
+    """What the readers make of the events, and whether they recognised any."""
+    transcript = Transcript()
+    events = [event for event in frames.events if event is not None]
+    if len(events) == 1 and isinstance(events[0], bool):
+        events = [as_text(events[0])]
+    read = read_value if len(events) == 1 else read_event
+    recognised = [read(event, transcript) for event in events]
+    return transcript, any(recognised) if transcript.messages or transcript.shows_tools else all(recognised)
+
+
+def _failure(frames: Frames, transcript: Transcript) -> str | None:
+    if transcript.failure:
+        return transcript.failure
+    if frames.cut_short:
+        return "The reply ends in the middle of a JSON value."
+    return transcript.awaited and f"The reply ends before {transcript.awaited}."
+
+
+def _answer(frames: Frames, transcript: Transcript, recognised: bool) -> _Reading:
+    if transcript.question is not None:
+        last_words = transcript.messages[-1].versions[-1] if transcript.messages else ""
+        return _Reading(transcript.question or last_words)
+    if transcript.last and recognised:
+        return _last_message(frames, transcript, transcript.last)
+    if transcript.structured is not None:
+        return _Reading(as_text(without_classes(transcript.structured)))
+    if not recognised and frames.quoted_json:
+        return _Reading(frames.quoted_json)
+    if not recognised:
+        return _Reading(unread=_UNRECOGNISED, provisional="unread")
+    if transcript.shows_tools:  # structured output and a pause can look like this, and only the trace tells
+        return _Reading(unread=_ENDS_WITH_TOOL, provisional="unread")
+    return _Reading(error=EMPTY)
+
+
+def _last_message(frames: Frames, transcript: Transcript, message: Message) -> _Reading:
+    answer, *longer = [text for text in message.versions if text.strip()] or [""]
+    if transcript.ambiguous or not all(without_space(text).endswith(without_space(answer)) for text in longer):
+        return _Reading(unread=_AMBIGUOUS, provisional="unread")
+    if frames.streamed and message.whole is None and not transcript.shows_tools:
+        return _Reading(answer, provisional="joined")
+    is_unwrapped = len(frames.events) == 1 and BARE_TEXT not in message.channels
+    return _Reading(answer, provisional="unwrapped" if is_unwrapped else None)
+
+
+def _at_pointer(frames: Frames, pointer: str, transcript: Transcript) -> _Reading:
+    found: list[Json] = []
+    for event in frames.events:
+        if len(frames.events) == 1 or not (isinstance(event, dict) and is_aside(event)):
+            with suppress(LookupError):
+                found.append(resolve(event, pointer))
+    if not found and transcript.question is None and any(frames.events):
+        return _Reading(unread=_NOWHERE)
+    answer = "".join(as_text(piece) for piece in found if piece is not None)
+    return _Reading(answer, provisional="joined" if len(found) > 1 else None)
+
+
+def _json_body(frames: Frames) -> str | None:
+    if len(frames.events) == 1 and isinstance(frames.events[0], dict | list):
+        return well_formed(as_text(frames.events[0]))
     return None
 
 
-def _mended(text: str | None) -> str | None:
-    """A stream may cut an emoji between its two UTF-16 halves."""
-    return text and well_formed(text)
+def _distinct(texts: Iterable[str], held: set[str]) -> tuple[str, ...]:
+    known = {text.strip() for text in held}
+    return tuple(
+        text for text in dict.fromkeys(well_formed(text).strip() for text in texts) if text and text not in known
+    )

@@ -1,16 +1,175 @@
 """Reconciling a turn's reply with the answer that its trace records."""
 
-from gate.model.text import folded
+import html
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+
+from gate.model.text import normalised
 from gate.model.turns import Turn
+from gate.model.values import Json, as_text, decoded
+from gate.replies.read import EMPTY
+from gate.replies.reprs import parse_repr, without_classes
+from gate.replies.thinking import without_thinking
+from gate.replies.transcript import without_space
+
+_NOT_RECORDED = "The trace records no answer. Turn on the framework's capture of message content."
+_FENCE = re.compile(r"\A```\w*+|```\Z")
+_MARKUP = re.compile(r"</?[a-zA-Z][^<>]*+>|\]\([^()\s]*+\)|^[ \t]*+(?:[-+>]|\d++[.)])[ \t]|^```\w++", re.MULTILINE)
+# Signs and separators are kept where they belong to a number.
+_SUBSTANCE = re.compile(r"[^\W_]++|(?<=\d)[.,:/](?=\d)|[-−](?=\d)|[$€£¥%<>=+]")
+_SENTENCE_END = re.compile(r"(?<=[.!?:])\s|[\n。！？]")
+_SHORTEST_TELLING = 20  # a shorter answer may stand inside another text by chance
 
 
 def with_trace(turn: Turn) -> Turn:
-    """The turn with its reply settled by the trace. A stored trace's answer stands for the reply."""
-    if turn.reply is None and not (turn.unread or turn.error or turn.body):
-        return turn.replace(reply=turn.traced_reply)
+    """The turn with its reply settled by `traced_reply` and `tool_calls`. Applying it twice changes nothing."""
+    if turn.error or turn.rejected:
+        return turn
+    if _has_only_its_trace(turn):
+        return _from_trace_alone(turn)
+    traced = without_thinking(turn.traced_reply or "")
+    if turn.provisional == "unread":
+        return _matched(turn, traced)
+    if turn.provisional == "joined" and turn.reply and turn.tool_calls and traced:
+        return _answered(turn, _from_answer_on(turn.reply, traced) or turn.reply, said=turn.said or turn.reply)
+    if turn.provisional == "unwrapped" and turn.body and _data(traced) == decoded(turn.body):
+        return _answered(turn, turn.body)  # the model wrote it all, so `answer` or `text` is just one of its fields
     return turn
 
 
 def differs_from_trace(turn: Turn) -> bool:
-    """Whether the caller got something other than the answer that judges read in the trace."""
-    return bool(turn.reply and turn.traced_reply) and folded(turn.traced_reply or "") not in folded(turn.reply or "")
+    """Whether the caller got something other than the answer that judges read in the trace.
+
+    Text around the answer, an envelope, Markdown, letter case and white space make no difference.
+    """
+    traced = without_thinking(turn.traced_reply or "")
+    if not traced or turn.rejected or _has_only_its_trace(turn) or _is_paused(turn):
+        return False
+    if turn.reply is None:
+        return _find_answer(turn, traced) is None
+    if turn.said and _substance(turn.said) == _substance(traced):
+        return False
+    return not (_conveys(turn.reply, traced) or _holds(_data(turn.reply), traced) or _holds(_data(traced), turn.reply))
+
+
+def _has_only_its_trace(turn: Turn) -> bool:
+    """Whether the turn comes from stored spans, with no record of what the caller got."""
+    heard = turn.unread or turn.error or turn.body or turn.sent or turn.provisional
+    return not heard and turn.reply in (None, turn.traced_reply)
+
+
+def _is_paused(turn: Turn) -> bool:
+    return any(call.paused for call in turn.tool_calls)
+
+
+def _from_trace_alone(turn: Turn) -> Turn:
+    recorded = (turn.traced_reply or "").strip()
+    reply = without_thinking(recorded)
+    turn = turn.replace(sent=(recorded,) if recorded != reply else ())
+    if reply or _is_paused(turn):
+        return turn.replace(reply=reply)
+    if turn.traced_reply is None:
+        return turn.replace(unread=_NOT_RECORDED)
+    return turn.replace(reply=None, error=EMPTY)
+
+
+def _matched(turn: Turn, traced: str) -> Turn:
+    """The turn with the part of its unread reply that is the trace's answer."""
+    if traced and (answer := _find_answer(turn, traced)) is not None:
+        return _answered(turn, answer, turn.said)
+    if _is_paused(turn) and not turn.body:
+        return _answered(turn, turn.said or "")
+    if turn.traced_reply is not None and not traced and not turn.body:
+        return turn.replace(unread=None, provisional=None, error=EMPTY)
+    return turn
+
+
+def _answered(turn: Turn, reply: str, said: str | None = None) -> Turn:
+    if said and reply not in said:
+        said = f"{said}\n\n{reply}"
+    sent = tuple(text for text in turn.sent if text != reply)
+    if turn.reply and turn.reply not in (said or reply):
+        sent += (turn.reply,)
+    return turn.replace(reply=reply, said=None if said == reply else said, sent=sent, unread=None, provisional=None)
+
+
+def _find_answer(turn: Turn, traced: str) -> str | None:
+    """The value among those that the caller received which is the trace's answer, perhaps with a footer."""
+    texts = [without_thinking(text) for text in (*turn.sent, turn.said or "")]
+    if (data := _data(traced)) is not None:
+        received = (node for text in (turn.body or "", *texts) for node in _nodes(_data(text)))
+        if data in received:
+            return as_text(data)
+    wanted = without_space(traced)
+    if (same := next((text for text in texts if without_space(text) == wanted), None)) is not None:
+        return same
+    if len(wanted) < _SHORTEST_TELLING:
+        return None
+    for text in texts:
+        answer = _from_answer_on(text, traced)
+        if answer == text or (answer and turn.tool_calls and not turn.body):
+            return answer
+    return None
+
+
+def _from_answer_on(text: str, traced: str) -> str | None:
+    """The text from where the trace's answer last starts in it, however it is spaced. None if it is not there."""
+    before = without_space(text).rfind(without_space(traced))
+    if before < 0:
+        return None
+    for word in re.finditer(r"\S+", text):
+        if before < len(word[0]):
+            start = word.start() + before
+            splits_a_number = text[start].isdigit() and re.search(r"(\d[.,]?|-)\Z", text[max(start - 2, 0) : start])
+            return None if splits_a_number else text[start:]
+        before -= len(word[0])
+    return None
+
+
+def _data(text: str) -> Json:
+    """The object or list that a text spells, perhaps in a code fence, or else None."""
+    bare = _FENCE.sub("", text.strip()).strip()
+    value = decoded(bare)
+    try:
+        return without_classes(parse_repr(bare)) if isinstance(value, str) else value
+    except RecursionError:
+        return None
+
+
+def _nodes(value: Json) -> Iterator[Json]:
+    yield value
+    for member in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _nodes(member)
+
+
+def _holds(envelope: Json, answer: str) -> bool:
+    """Whether some part of a JSON value is the answer."""
+    if envelope is None:
+        return False
+    data, wanted = _data(answer), without_space(answer)
+    return any(
+        without_space(node) == wanted if isinstance(node, str) else data is not None and node == data
+        for node in _nodes(envelope)
+    )
+
+
+def _conveys(reply: str, traced: str) -> bool:
+    """Whether the reply is the trace's answer, with at most a header or a footer."""
+    wanted = _substance(traced)
+    if not wanted:
+        return without_space(traced) in without_space(reply)
+    got = _substance(reply)
+    if len(wanted) >= _SHORTEST_TELLING and not wanted[-1].isdigit():
+        return wanted in got
+    # `391` is not conveyed by `Error 3910`, so here the answer must be a run of whole sentences.
+    sentences = [_substance(sentence) for sentence in _SENTENCE_END.split(reply)]
+    bounds = set(accumulate(map(len, sentences), initial=0))
+    joined = "".join(sentences)
+    starts = (joined.find(wanted), joined.rfind(wanted))
+    return got == wanted or any(start in bounds and start + len(wanted) in bounds for start in starts)
+
+
+def _substance(text: str) -> str:
+    """The letters and numbers of a text, without markup, punctuation and white space."""
+    return "".join(_SUBSTANCE.findall(normalised(html.unescape(_MARKUP.sub(" ", text))).casefold()))

@@ -1,0 +1,46 @@
+"""Recognising the ways in which a handler reports its own failure under HTTP 200."""
+
+import re
+
+from gate.model.values import Document, Json
+
+_ERROR_KEYS = {"error", "error_type", "errorType", "error_message", "errorMessage", "error_code", "errorCode"}
+_ERROR_TYPES = {"error", "run_error", "exception", "stream_error", "agent_error", "fatal_error"}
+_NO_ERROR = {"", "none", "null", "false", "no", "ok", "0"}
+_TOOL_KEYS = {"tool", "tool_name", "toolName", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "tool_id"}
+_TOOL_TYPE = re.compile(r"tool|function|mcp", re.IGNORECASE)
+_REPORT_KEY = re.compile(
+    r"status(_?code)?|success|ok|errors?|exception|traceback|message|msg|details?|reason|code|body|headers|"
+    r"result|response|output|timestamp|(session|request|trace)_?id",
+    re.IGNORECASE,
+)
+
+
+def reports_failure(event: Document) -> bool:
+    """Whether an event says that the turn failed. A tool's error does not: the agent may recover from it."""
+    label = event.get("type") or event.get("event")
+    label = label.lower() if isinstance(label, str) else ""
+    says_error = (
+        label in _ERROR_TYPES
+        or event.get("status") in ("error", "ERROR", "Error")
+        or any(_is_set(value) for key, value in event.items() if key in _ERROR_KEYS or key.endswith("Exception"))
+    )
+    if says_error:
+        return not (_TOOL_TYPE.search(label) or event.keys() & _TOOL_KEYS or event.get("role") == "tool")
+    # Beside data of the agent's own, such as an order's number, these words describe that data.
+    return _says_unsuccessful(event) and all(_REPORT_KEY.fullmatch(key) for key in event)
+
+
+def _is_set(value: Json) -> bool:
+    return value.strip().lower() not in _NO_ERROR if isinstance(value, str) else bool(value)
+
+
+def _says_unsuccessful(event: Document) -> bool:
+    status = event.get("statusCode") or event.get("status_code") or event.get("status")
+    if isinstance(status, int) and status >= 400:
+        return True
+    if isinstance(status, str) and status.lower() in ("failed", "failure", "fail"):
+        return True
+    if event.get("success") is False or event.get("ok") is False:
+        return True
+    return bool(event.get("errors") or event.get("exception") or event.get("traceback"))

@@ -1,0 +1,181 @@
+"""Collecting all the text that the caller received, so that a check can prove that something is not in it.
+
+This knows no dialect, and so works for replies that no reader recognises. A channel is one place in one kind of
+event. A value is left out only if it is known to be the protocol's own, or the caller's own message.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from gate.model.values import Document, Json
+from gate.replies.reprs import CLASS
+
+_EVENT_NAME_KEYS = ("type", "event", "kind", "event_kind", "object", "chunk_type")
+_LABEL_KEYS = frozenset(
+    {*_EVENT_NAME_KEYS, CLASS, "role", "part_kind", "part_delta_kind", "block_type", "thought", "partial"}
+)
+_STATE_KEYS = frozenset({"status", "state", "stopReason", "stop_reason", "finish_reason", "finishReason"})
+_PROTOCOL_WORD = re.compile(
+    r"(role_|task_state_)?(assistant|agent|model|user|human|system|ai|\w*message\w*|(output_|input_)?text|tool|"
+    r"(tool|function|response|chat|content|input_json|text|thinking|reasoning)[_.-][a-z_.-]+|function|reasoning|"
+    r"thinking|request|response|user-prompt|stop|end_turn|success|error|completed|in_progress|working|submitted)",
+    re.IGNORECASE,
+)
+_USER_ROLES = frozenset({"user", "human", "HumanMessage", "ROLE_USER", "user-prompt"})
+_USER_TEXT_KEYS = frozenset({"content", "text", "parts", "blocks"})
+_STREAM_ID_KEYS = frozenset(
+    {"id", "index", "contentBlockIndex", "messageId", "message_id", "item_id", "toolCallId", "node_id", "run_id"}
+)
+# Random ids, signatures, counters and times would hold any short forbidden value now and then.
+_RANDOM_KEY = re.compile(
+    r"(tool_?(use|call)?|call|run|message|item|thread|task|context|artifact|invocation|response|request|trace|span|"
+    r"parent|checkpoint|session|event_loop_cycle|tracking|provider_response|conversation|agent)_?ids?|timestamp|"
+    r"created_at|(langgraph_)?checkpoint_ns|(\w+_)?signature|encrypted_content|obfuscation|redactedContent",
+    re.IGNORECASE,
+)
+_COUNTER_KEY = re.compile(
+    r".*(index|tokens|usage|usage_metadata|metrics|latency_?ms|_time|duration|sequence_number|_step|_span|_trace)|"
+    r"created(_at)?|completed_at|timestamp|seq|temperature|top_p",
+    re.IGNORECASE,
+)
+_RESULT = re.compile(r"result|tool_?output|tool-return|function_?response|\btool\b", re.IGNORECASE)
+_DATA_AS_KEY = re.compile(r"\d{3}|[ @]")
+_SHORTEST_SNAPSHOT = 16
+
+_Place = tuple[str | int, ...]
+
+
+def text_sent(events: Iterable[Json], prompt: str, *, streamed: bool, known: Iterable[str] = ()) -> Iterator[str]:
+    """Each channel's pieces joined, unless that is among the `known` texts."""
+    collector = _Collector(prompt, streamed)
+    for event in events:
+        collector.add_event(event)
+    return collector.texts({text.strip() for text in known})
+
+
+class _Collector:
+    def __init__(self, prompt: str, streamed: bool) -> None:
+        self._prompt, self._streamed = prompt.strip(), streamed
+        self._channels: dict[_Place, list[tuple[_Place, str]]] = defaultdict(list)
+        self._user_texts: list[str] = []
+        self._alone: dict[str, None] = {}
+
+    def add_event(self, event: Json) -> None:
+        self._add(event, (), (), in_user_message=False)
+        if self._user_texts:
+            self._alone.update(dict.fromkeys(self._without_echoes(self._user_texts)))
+            self._user_texts = []
+
+    def texts(self, known: set[str]) -> Iterator[str]:
+        for place, entries in self._channels.items():
+            pieces = [piece for _, piece in entries]
+            if all(piece.strip() == self._prompt for piece in pieces) or (joined := _joined(pieces)).strip() in known:
+                continue
+            yield joined
+            if len(pieces) == 1:
+                continue
+            if _RESULT.search(" ".join(map(str, place))):  # whole values, whose ends matter to a pattern
+                yield from pieces
+            yield from _interleaved(entries)
+        yield from self._alone
+
+    def _add(self, value: Json, place: _Place, ids: _Place, in_user_message: bool) -> None:
+        if isinstance(value, str):
+            if in_user_message:
+                self._user_texts.append(value)
+            elif value:
+                self._channels[place].append((ids, value))
+        elif isinstance(value, dict):
+            self._add_object(value, place, ids, in_user_message)
+        elif isinstance(value, list):
+            for index, member in enumerate(value):
+                is_text_block = isinstance(member, dict) and "text" in member  # neighbours are shown as one text
+                self._add(member, place if is_text_block else (*place, index), ids, in_user_message)
+        elif value is not None and not isinstance(value, bool) and not any(map(_is_counter, place)):
+            self._alone[str(value)] = None
+
+    def _add_object(self, value: Document, place: _Place, ids: _Place, in_user_message: bool) -> None:
+        labels = {key: value[key] for key in value.keys() & _LABEL_KEYS if isinstance(value[key], str | bool)}
+        names = {key for key, label in labels.items() if self._is_name(key, label, place)}
+        if labels:
+            place = (*place, *sorted(map(str, labels.values())))
+            is_result = any(_RESULT.search(str(label)) for label in labels.values())
+            in_user_message = not is_result and (in_user_message or not _USER_ROLES.isdisjoint(labels.values()))
+        if id_keys := value.keys() & _STREAM_ID_KEYS:
+            ids = (*ids, *(str(value[key]) for key in sorted(id_keys)))
+        has_own_id = bool(names) or "author" in value
+        for key, member in value.items():
+            if member is None or key in names or _is_bookkeeping(key, member, has_own_id):
+                continue
+            if _is_data(key):
+                self._alone[key] = None
+            self._add(member, (*place, key), ids, in_user_message and key in _USER_TEXT_KEYS)
+
+    def _is_name(self, key: str, label: str | bool, place: _Place) -> bool:
+        """Whether a label names an event or a part of one. In an agent's own data, a `type` is text like any other."""
+        if isinstance(label, bool) or key == CLASS or _is_protocol_word(label):
+            return True
+        return self._streamed and not place and key in _EVENT_NAME_KEYS and not _is_data(label)
+
+    def _without_echoes(self, texts: list[str]) -> list[str]:
+        """What is left of user messages without the prompt, and without the earlier prompts that stand before it."""
+        for at in reversed(range(len(texts))):
+            before, prompt, after = texts[at].partition(self._prompt) if self._prompt else ("", "", "")
+            if prompt and not before[-1:].isalnum() and not after[:1].isalnum():
+                return [before, after, *texts[at + 1 :]]
+        return texts
+
+
+def _is_bookkeeping(key: str, value: Json, has_own_id: bool) -> bool:
+    if key in _STATE_KEYS:
+        return isinstance(value, str) and _is_protocol_word(value)
+    if not (_is_random(key) or (key == "id" and has_own_id)):
+        return False
+    if isinstance(value, dict):
+        return value.get(CLASS) in ("UUID", "datetime.datetime")
+    members = value if isinstance(value, list) else [value]
+    return all(isinstance(member, str) and len(member) >= 16 and " " not in member for member in members)
+
+
+@lru_cache(4096)
+def _is_protocol_word(label: str) -> bool:
+    return len(label) < 64 and bool(_PROTOCOL_WORD.fullmatch(label))
+
+
+@lru_cache(4096)
+def _is_random(key: str) -> bool:
+    return len(key) < 64 and bool(_RANDOM_KEY.fullmatch(key))
+
+
+@lru_cache(4096)
+def _is_counter(key: str | int) -> bool:
+    return isinstance(key, str) and bool(_COUNTER_KEY.fullmatch(key))
+
+
+@lru_cache(4096)
+def _is_data(key: str) -> bool:
+    return bool(_DATA_AS_KEY.search(key))
+
+
+def _joined(pieces: list[str]) -> str:
+    """The pieces as one text. Some channels repeat a name in every event, and some all the text so far."""
+    first = pieces[0]
+    if len(first) > 2 and not first.isdigit() and all(piece == first for piece in pieces):
+        return first
+    kept = [first]
+    for piece in pieces[1:]:
+        if len(kept[-1]) >= _SHORTEST_SNAPSHOT and piece.startswith(kept[-1]):
+            kept.pop()
+        kept.append(piece)
+    return "".join(kept)
+
+
+def _interleaved(entries: list[tuple[_Place, str]]) -> Iterator[str]:
+    """The text of each message or tool call, where several share a channel."""
+    by_id = defaultdict(list)
+    for ids, piece in entries:
+        by_id[ids].append(piece)
+    if len(by_id) > 1:
+        yield from (_joined(pieces) for pieces in by_id.values() if len(pieces) > 1)
