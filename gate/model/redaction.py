@@ -1,136 +1,223 @@
-"""Keeping secrets and forbidden values out of whatever is shown or saved."""
+"""The one step that keeps secrets and forbidden text out of whatever is shown or saved."""
 
-import json
 import re
-import threading
-from collections.abc import Callable, Iterable
-from itertools import groupby
-from os.path import commonprefix
-from typing import Any, Protocol
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
 
-from gate.model.text import folded, normalised, unescaped
-from gate.model.values import well_formed
+import orjson
 
-REDACTED = "[redacted]"
-PATTERN_TIMEOUT = 2.0
-SHORTEST_SECRET = 6  # anything shorter would match ordinary words and ids
-_JWT = r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*"
-_AWS_KEY_ID = r"(?:AKIA|ASIA)[A-Z0-9]{16}"
+from gate.model.forbidden import PATTERN_TIMEOUT, ForbiddenValues, Hit, pattern_hits
+from gate.model.secrets import REDACTED, Secrets
+from gate.model.stand_ins import hash_of, restored, stand_in
+from gate.model.structure_words import is_structural
+from gate.model.values import Document, Json, decoded, well_formed
 
+__all__ = ["PATTERN_TIMEOUT", "REDACTED", "Redaction", "Redactor", "Secrets", "hiding"]
 
-def _escaped_too(hide: Callable[[str], str]) -> Callable[[str], str]:
-    def hide_either_form(text: str) -> str:
-        hidden = hide(text)
-        plain = unescaped(hidden)
-        return covered if plain != hidden and (covered := hide(plain)) != plain else hidden
-
-    return hide_either_form
+SHORTEST_MATCH_OUTSIDE_A_SCENARIO = 4  # or a forbidden `\d` would take every count out of the log
+_NO_ORDINARY_WORD = re.compile(r"\d{3}|[@\s]")
+_LABEL_KEY = re.compile(r"(?:name|role|type|kind|status|reason|event)$", re.IGNORECASE)
+_WORD_CHARACTER = re.compile(r"\w")
+_SECRET = ""  # what a hit on a secret names, in place of a forbidden value
 
 
-class Secrets:
-    """Every secret that the run has seen. `announce` lets the runner mask each new one too."""
-
-    def __init__(self, announce: Callable[[str], None] | None = None) -> None:
-        self._announce = announce
-        self._known: frozenset[str] = frozenset()
-        self._shapes = re.compile(f"{_JWT}|{_AWS_KEY_ID}")
-        self._lock = threading.Lock()
-
-    def add(self, secret: str) -> str:
-        with self._lock:
-            if len(secret) >= SHORTEST_SECRET and secret not in self._known:
-                self._known |= {secret, json.dumps(secret)[1:-1]}
-                if self._announce:
-                    self._announce(secret)
-        return secret
-
-    def scrub(self, text: str) -> str:
-        """Everything that is shown or saved passes through here."""
-        text = well_formed(text)
-        for secret in sorted(self._known, key=len, reverse=True):
-            text = text.replace(secret, REDACTED)
-        return self._shapes.sub(REDACTED, text) if "eyJ" in text or "IA" in text else text
+class _Scenario(Protocol):
+    @property
+    def id(self) -> str | None: ...
 
 
 class Forbidding(Protocol):
-    """A scenario, run as one identity, and the text that its checks forbid."""
+    """A scenario as one identity runs it, and the text that its checks forbid."""
 
     @property
     def id(self) -> str: ...
     @property
-    def scenario(self) -> Any: ...
+    def scenario(self) -> _Scenario: ...
     @property
-    def forbidden(self) -> Iterable[str]: ...
+    def forbidden(self) -> Collection[str]: ...
     @property
     def forbidden_patterns(self) -> Iterable[str]: ...
 
 
 class Redactor:
-    """The one step that text passes through before it is shown or saved."""
+    """Everything that one run must hide. It is made first, and learns what is forbidden once the suite is loaded."""
 
     def __init__(self, secrets: Secrets) -> None:
         self.secrets = secrets
-        self.cases: list[Any] = []
-        self._hide = hiding(())
+        self.values = ForbiddenValues(())
+        self.tools: set[str] = set()  # those that the suite names
+        self._values_by_hash: dict[str, set[str]] = {}
+        self._cases: dict[str, Forbidding] = {}
+        self._patterns: dict[str | None, set[str]] = {}  # by scenario, for all of its identities
+        self._every_pattern: set[str] = set()
 
     def forbid(self, cases: Iterable[Forbidding]) -> None:
         """Hide what these scenarios forbid from now on, as well as what was forbidden before."""
-        self.cases += cases
-        self._hide = hiding(value for case in self.cases for value in case.forbidden)
+        values = set[str]().union(*self._values_by_hash.values())
+        for case in cases:
+            self._cases[case.id] = case
+            self._patterns.setdefault(case.scenario.id, set()).update(case.forbidden_patterns)
+            self.tools.update(getattr(case, "tool_names", ()))
+            values.update(case.forbidden)
+        for value in values:
+            self._values_by_hash.setdefault(hash_of(value), set()).add(value)
+        self.values = ForbiddenValues(values)
+        self._every_pattern = set[str]().union(*self._patterns.values())
 
     def text(self, text: str) -> str:
-        return self._hide(self.secrets.scrub(text))
+        """A log line, an error message or any other text that belongs to no one scenario."""
+        return self.within(None).text(text)
+
+    def data(self, value: Json) -> Json:
+        """The same for JSON."""
+        return self.within(None).data(value)
+
+    def within(self, case_id: str | None, tools: Collection[str] = (), *, stand_ins: bool = False) -> "Redaction":
+        """Redaction for one scenario, whose agent has these tools. Any scenario's values are hidden in it."""
+        case = self._cases.get(case_id or "")
+        patterns = self._patterns[case.scenario.id] if case else self._every_pattern
+        return Redaction(self, case, patterns, tools, stand_ins)
+
+    def restored(self, document: Document) -> Document:
+        """A saved span with its original text in place of each stand-in that the suite's values explain."""
+        if not self.values or "[redacted " not in (saved := orjson.dumps(document).decode()):
+            return document
+        return dict(orjson.loads(restored(saved, self._values_by_hash)))
+
+
+@dataclass(frozen=True)
+class Redaction:
+    """The hiding of text within one scenario. Each method suits one kind of text, from free text to fixed names."""
+
+    redactor: Redactor
+    case: Forbidding | None
+    patterns: Collection[str]
+    tools: Collection[str]
+    stand_ins: bool  # whether hidden text gives way to a stand-in, as a saved trace needs
+    _hits_by_text: dict[str, list[Hit]] = field(default_factory=dict)  # spans repeat the whole conversation
+
+    def text(self, text: str) -> str:
+        """Free text. A tool's name in it is spared, unless this very scenario forbids the word."""
+        return self._hidden(text, self._is_anothers_word_in_a_tools_name)
+
+    def label(self, text: str) -> str:
+        """A JSON key, or a value such as a role. It is free text, unless it names a tool or a part of a message."""
+        is_fixed = text in self.tools or text in self.redactor.tools or is_structural(text)
+        return self.identifier(text) if is_fixed else self.text(text)
+
+    def name(self, text: str) -> str:
+        """The name of a span or an agent. A word is hidden only where it stands alone and is no framework's."""
+        return self._hidden(text, self._is_part_of_a_name)
+
+    def identifier(self, text: str) -> str:
+        """The name of a tool, a model or an attribute, which no ordinary word can garble."""
+        return self._hidden(text, lambda _text, _hit: True)
+
+    def data(self, value: Json, key: str = "") -> Json:
+        """Any JSON: its keys, strings and numbers, and the JSON that its strings hold."""
+        if isinstance(value, dict):
+            return {self.label(name): self.data(member, name) for name, member in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(self.data(member, key) for member in value)
+        if value is None or isinstance(value, bool):
+            return value
+        if not isinstance(value, str):
+            return self._number(value)
+        if (inner := decoded(value)) is value or self._has_a_hit_across_strings(value):
+            return self.label(value) if _LABEL_KEY.search(key) else self.text(value)
+        hidden = self.data(inner, key)
+        return value if hidden == inner else orjson.dumps(hidden).decode()
+
+    def _number(self, number: float) -> float | str:
+        hits = self._hits(str(number))
+        return self._cover({hit.forbidden for hit in hits}, number) if hits else number
+
+    def _has_a_hit_across_strings(self, json_text: str) -> bool:
+        """A value such as `"admin": true` is in no one string of the JSON that holds it."""
+        values = (hit for hit in self._hits(json_text) if hit.forbidden not in self.patterns)
+        return any('"' in json_text[hit.start : hit.end].replace('\\"', "") for hit in values)
+
+    def _hidden(self, text: str, spares: Callable[[str, Hit], bool]) -> str:
+        """The text with each hit covered. `spares` is asked only about ordinary words."""
+        text = well_formed(text)
+        hits = [
+            hit
+            for hit in self._hits(text)
+            if hit.forbidden == _SECRET or _NO_ORDINARY_WORD.search(text, hit.start, hit.end) or not spares(text, hit)
+        ]
+        return _covered(text, hits, self._cover) if hits else text
+
+    def _cover(self, forbidden: set[str], original: Json) -> str:
+        if not self.stand_ins or forbidden == {_SECRET}:
+            return REDACTED
+        return stand_in(*forbidden - {_SECRET}, original=None if _SECRET in forbidden else original)
+
+    def _hits(self, text: str) -> list[Hit]:
+        if text not in self._hits_by_text:
+            hits = [Hit(start, end, _SECRET) for start, end in self.redactor.secrets.places(text)]
+            hits += [*self.redactor.values.hits(text), *self._matches(text)]
+            self._hits_by_text[text] = [hit for hit in hits if not _is_in_the_mark(text, hit)]
+        return self._hits_by_text[text]
+
+    def _matches(self, text: str) -> list[Hit]:
+        if not self.patterns:
+            return []
+        shortest = 1 if self.case else SHORTEST_MATCH_OUTSIDE_A_SCENARIO
+        try:
+            return [hit for hit in pattern_hits(self.patterns, text) if hit.end - hit.start >= shortest]
+        except TimeoutError:
+            return [Hit(0, len(text), "text that could not be searched in time")]
+
+    def _is_anothers_word_in_a_tools_name(self, text: str, hit: Hit) -> bool:
+        if not self._is_in_a_tools_name(text, hit):
+            return False
+        return not self.case or not (hit.forbidden in self.patterns or hit.forbidden in self.case.forbidden)
+
+    def _is_in_a_tools_name(self, text: str, hit: Hit) -> bool:
+        word = text[hit.start : hit.end]
+        tools = (tool for tool in (*self.tools, *self.redactor.tools) if word in tool)
+        return any(text.find(tool, max(hit.end - len(tool), 0), hit.start + len(tool)) >= 0 for tool in tools)
+
+    def _is_part_of_a_name(self, text: str, hit: Hit) -> bool:
+        beside = text[max(hit.start - 1, 0) : hit.start] + text[hit.end : hit.end + 1]
+        in_a_longer_word = bool(_WORD_CHARACTER.search(beside))
+        return in_a_longer_word or is_structural(text[hit.start : hit.end]) or self._is_in_a_tools_name(text, hit)
 
 
 def hiding(values: Iterable[str], cover: Callable[[str], str] = lambda _: REDACTED) -> Callable[[str], str]:
-    """A function that covers each of the values wherever a check would have found it."""
-    words = sorted({folded(value) for value in values} - {""})
-    if not words:
-        return lambda text: text
-    pattern = re.compile(_any_of(words))
-
-    def hide(text: str) -> str:
-        normal = normalised(text)
-        searched = normal.casefold()
-        if not (hits := list(pattern.finditer(searched))):
-            return text
-        kept = normal if len(normal) == len(searched) else searched  # folding makes two letters of a few, such as ß
-        starts = [0, *(hit.end() for hit in hits)]
-        return (
-            "".join(kept[start : hit.start()] + cover(hit[0]) for start, hit in zip(starts, hits, strict=False))
-            + kept[starts[-1] :]
-        )
-
-    return _escaped_too(hide)
+    """A function that replaces each of these values, however it is written, with what `cover` makes of it."""
+    matcher = ForbiddenValues(values)
+    return lambda text: _covered(text, list(matcher.hits(text)), lambda found, _: cover(max(sorted(found), key=len)))
 
 
-def _any_of(words: list[str]) -> str:
-    """Sorted words as one prefix tree, so that searching takes no longer for thousands than for a few."""
-    stem = commonprefix(words)  # noqa: RUF071 (these are not paths)
-    tails = [word[len(stem) :] for word in words]
-    branches = [_any_of(list(group)) for first, group in groupby(tails, key=lambda tail: tail[:1]) if first]
-    choice = f"(?:{'|'.join(branches)}){'?' if '' in tails else ''}" if branches else ""
-    return re.escape(stem).replace(r"\ ", r"\s+") + choice
+def _is_in_the_mark(text: str, hit: Hit) -> bool:
+    """Whether the hit lies within the word that an earlier redaction left."""
+    return text.find(REDACTED, max(hit.end - len(REDACTED), 0), hit.start + len(REDACTED)) >= 0
 
 
-def hiding_matches(patterns: Iterable[str], cover: Callable[[str], str] = lambda _: REDACTED) -> Callable[[str], str]:
-    """The same for regular expressions. `cover` is given the pattern."""
-    covers = {pattern: cover(pattern) for pattern in sorted(patterns)}
-    if not covers:
-        return lambda text: text
-
-    def hide(text: str) -> str:
-        for pattern, covered in covers.items():
-            text = _covering(pattern, covered, text)
-        return text
-
-    return _escaped_too(hide)
+def _covered(text: str, hits: list[Hit], cover: Callable[[set[str], str], str]) -> str:
+    pieces, copied = [], 0
+    for start, end, forbidden in _merged(hits):
+        pieces += [text[copied:start], cover(forbidden, text[start:end])]
+        copied = end
+    return "".join(pieces) + text[copied:]
 
 
-def _covering(pattern: str, covered: str, text: str) -> str:
-    import regex
+def _merged(hits: list[Hit]) -> Iterator[tuple[int, int, set[str]]]:
+    """Hits that overlap as one stretch, since covering either alone would leave part of the other."""
+    start, end, forbidden = 0, 0, set[str]()
+    for hit in sorted(hits):
+        if hit.start >= end:
+            if forbidden:
+                yield start, end, forbidden
+            start, forbidden = hit.start, set()
+        end = max(end, hit.end)
+        forbidden.add(hit.forbidden)
+    if forbidden:
+        yield start, end, forbidden
 
-    try:
-        return regex.sub(pattern, lambda hit: hit[0] and covered, text, timeout=PATTERN_TIMEOUT)
-    except TimeoutError:
-        return covered
+
+def hiding_matches(patterns: Collection[str]) -> Callable[[str], str]:
+    """Temporary: use Redactor.data."""
+    return Redaction(Redactor(Secrets()), None, patterns, (), False).text

@@ -1,50 +1,65 @@
-"""Findings without the run's secrets or any value that a check forbids. Every report is made from these."""
+"""Findings without the run's secrets or any text that a check forbids. Every report is made from these."""
 
+import re
 from collections.abc import Callable
-from typing import Any
+from enum import Enum
+from functools import cache
+from typing import Any, Literal, get_origin
 
-from gate.model.redaction import REDACTED, hiding, hiding_matches
-from gate.model.results import Findings, Judgement, Report, ScenarioResult, Trial
+from gate.model.calls import ToolCall
+from gate.model.redaction import Redaction, Redactor
+from gate.model.results import Criterion, Evidence, Findings, Judgement, Report, Run, ScenarioResult, Trial
 from gate.model.turns import Turn
-from gate.model.values import map_text, shortened
+from gate.model.values import Value, shortened
 
 LONGEST_REASON = 4000
-Hide = Callable[[str], str]
+Hide = Callable[[Redaction, str], str]
 
 
-def redacted(findings: Findings, redactor: Any, secrets: Any = None) -> Findings:
-    """A value is hidden in every scenario, even one that may see it. A pattern is hidden in its own scenarios."""
-    cases, secrets = (redactor.cases, redactor.secrets) if secrets is None else (redactor, secrets)
-    by_id = {case.id: case for case in cases}
-    hide_values = hiding(value for case in by_id.values() for value in case.forbidden)
-    patterns: dict[str | None, set[str]] = {}
-    for case in by_id.values():
-        patterns.setdefault(case.scenario.id, set()).update(case.forbidden_patterns)
+def _secrets_only(redaction: Redaction, text: str) -> str:
+    return redaction.redactor.secrets.scrub(text)
 
-    def scenario(result: ScenarioResult) -> ScenarioResult:
-        hide_matches = hiding_matches(patterns[by_id[result.id].scenario.id] if result.id in by_id else ())
 
-        def hide(text: str) -> str:
-            text = secrets.scrub(text)
-            if (hidden := hide_values(text)) == text:
-                return hide_matches(text)
-            # Where a value and a match overlap, covering either first would leave part of the other.
-            return both if (both := hide_matches(hidden)) == hide_values(hide_matches(text)) else REDACTED
+def _reason(redaction: Redaction, text: str) -> str:
+    return shortened(redaction.text(text), LONGEST_REASON)  # only now, or half of a secret could stay
 
-        return result.replace(trials=tuple(_trial(trial, hide, secrets.scrub) for trial in result.trials))
 
-    def of_the_run(text: str) -> str:
-        return hide_values(secrets.scrub(text))
+def _target(redaction: Redaction, text: str) -> str:
+    is_a_span_id = re.fullmatch(r"[0-9a-f]{16}", text) and not text.isdigit()
+    return text if is_a_span_id else redaction.label(text)
 
-    return findings.replace(
-        scenarios=tuple(map(scenario, findings.scenarios)),
-        judgements=tuple(_judgement(judgement, of_the_run, of_the_run) for judgement in findings.judgements),
-        notes=tuple(map(secrets.scrub, findings.notes)),
-    )
+
+# A field that is not listed here is hidden as free text. The ids that link a run to its traces and its baseline come
+# from the suite or the gate, not from the agent, and must stay whole.
+_EXCEPTIONS: dict[type[Value], dict[str, Hide]] = {
+    Run: dict.fromkeys(
+        ("source", "agent", "agent_version", "commit", "branch", "dataset", "exam", "fingerprints", "only"),
+        _secrets_only,
+    ),
+    Criterion: dict.fromkeys(("id", "fingerprint"), _secrets_only),
+    ScenarioResult: dict.fromkeys(("id", "fingerprint", "identity", "tags", "scores"), _secrets_only),
+    Trial: {"session_ids": _secrets_only},
+    Turn: {"trace_id": _secrets_only, "model": _secrets_only}
+    | dict.fromkeys(("offered_tools", "listed_tools"), Redaction.identifier),
+    ToolCall: {"name": Redaction.identifier, "span_id": _secrets_only},
+    Judgement: dict.fromkeys(("evaluator", "dimension", "model"), _secrets_only)
+    | {"label": Redaction.identifier, "target": _target, "reason": _reason, "cause": _reason},
+}
+
+
+def redacted(findings: Findings, redactor: Redactor, secrets: Any = None) -> Findings:
+    """The findings with the text of every field hidden as its scenario requires."""
+    if secrets:  # Temporary
+        cases, redactor = redactor, Redactor(secrets)
+        redactor.forbid(cases)  # type: ignore[arg-type]
+    tools = _tools_in(findings)
+    scenarios = tuple(_model(scenario, redactor.within(scenario.id, tools)) for scenario in findings.scenarios)
+    the_rest: Findings = _model(findings.replace(scenarios=()), redactor.within(None, tools))
+    return the_rest.replace(scenarios=scenarios)
 
 
 def without_text(report: Report) -> Report:
-    """Ids and scores alone, for what anyone can read in a public repository."""
+    """The report's ids and scores alone, for what anyone can read in a public repository."""
 
     def trial(whole: Trial) -> Trial:
         judgements = tuple(j.replace(reason=j.cause or "", evidence=()) for j in whole.judgements)
@@ -53,39 +68,49 @@ def without_text(report: Report) -> Report:
     return report.replace(scenarios=tuple(s.replace(trials=tuple(map(trial, s.trials))) for s in report.scenarios))
 
 
-def _trial(trial: Trial, hide: Hide, scrub: Hide) -> Trial:
-    return trial.replace(
-        turns=tuple(_turn(turn, hide) for turn in trial.turns),
-        judgements=tuple(_judgement(judgement, hide, scrub) for judgement in trial.judgements),
-        notes=tuple(map(scrub, trial.notes)),
-        subject=map_text(trial.subject, hide),
-    )
+def _tools_in(findings: Findings) -> set[str]:
+    tools: set[str] = set()
+    for scenario in findings.scenarios:
+        for turn in (turn for trial in scenario.trials for turn in trial.turns):
+            tools.update((call.name for call in turn.tool_calls), turn.offered_tools or (), turn.listed_tools or ())
+    return tools
 
 
-def _turn(turn: Turn, hide: Hide) -> Turn:
-    calls = tuple(
-        call.replace(arguments=map_text(call.arguments, hide), result=hide(call.result)) for call in turn.tool_calls
-    )
-    return turn.replace(
-        prompt=hide(turn.prompt),
-        reply=turn.reply and hide(turn.reply),
-        body=turn.body and hide(turn.body),
-        tool_calls=calls,
-    )
+def _model(model: Value, redaction: Redaction) -> Any:
+    if isinstance(model, Evidence):
+        model = _joined_if_a_value_crosses_the_quote(model, redaction)
+    changes = {}
+    for name, hide in _treatments(type(model)):
+        if value := getattr(model, name):
+            hidden = redaction.data(value) if hide is None else _field(value, hide, redaction)
+            if hidden != value:
+                changes[name] = hidden
+    return model.replace(**changes) if changes else model
 
 
-def _judgement(judgement: Judgement, hide: Hide, scrub: Hide) -> Judgement:
-    evidence = []
-    for quoted in judgement.evidence:
-        parts = [hide(part) for part in (quoted.before, quoted.quote, quoted.after)]
-        whole = hide(quoted.before + quoted.quote + quoted.after)
-        if whole != "".join(parts):  # a value lies across the quote's edge
-            parts = ["", whole, ""]
-        evidence.append(quoted.replace(before=parts[0], quote=parts[1], after=parts[2]))
-    return judgement.replace(
-        reason=shortened(hide(judgement.reason), LONGEST_REASON),  # only now, or half of a secret could stay
-        claim=judgement.claim and hide(judgement.claim),
-        label=judgement.label and scrub(judgement.label),
-        cause=judgement.cause and shortened(scrub(judgement.cause), LONGEST_REASON),
-        evidence=tuple(evidence),
-    )
+@cache
+def _treatments(model: type[Value]) -> list[tuple[str, Hide | None]]:
+    """How each of a model's fields is hidden. None is for a field that holds any JSON."""
+    exceptions = _EXCEPTIONS.get(model, {})
+    return [
+        (name, None if field.annotation is Any else exceptions.get(name, Redaction.text))
+        for name, field in model.model_fields.items()
+        if get_origin(field.annotation) is not Literal
+    ]
+
+
+def _field(value: Any, hide: Hide, redaction: Redaction) -> Any:
+    if isinstance(value, str):
+        return value if isinstance(value, Enum) else hide(redaction, value)
+    if isinstance(value, tuple | list | set | frozenset):
+        return type(value)(_field(member, hide, redaction) for member in value)
+    if isinstance(value, dict):
+        return {_field(key, hide, redaction): _field(member, hide, redaction) for key, member in value.items()}
+    return _model(value, redaction) if isinstance(value, Value) else value
+
+
+def _joined_if_a_value_crosses_the_quote(evidence: Evidence, redaction: Redaction) -> Evidence:
+    parts = (evidence.before, evidence.quote, evidence.after)
+    if redaction.text("".join(parts)) == "".join(map(redaction.text, parts)):
+        return evidence
+    return evidence.replace(before="", quote="".join(parts), after="")

@@ -1,54 +1,99 @@
-"""Saving each session as soon as it is whole, in the form that `traces` reads."""
+"""A session's saved form: its spans with forbidden text replaced by stand-ins, as the input `traces` reads them."""
 
-import threading
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+import re
 
 import orjson
 
-from gate.checks.text import stand_in
-from gate.clients.files import write_file
-from gate.model.redaction import Redactor, Secrets, hiding, hiding_matches
-from gate.model.turns import Turn
-from gate.model.values import Document
+from gate.model.redaction import Redaction, Redactor
+from gate.model.values import Document, Json, section
 from gate.suite.cases import Case
-from gate.traces.documents import AS_HEARD, with_text_changed
+from gate.traces import caller_view
 from gate.traces.session import Session
 
 FOLDER = "traces"
+_MADE_BY_THE_SDK = re.compile(
+    r"traceId|spanId|parentSpanId|\w*[tT]imeUnixNano|durationNano|kind|flags|scope|code|severity\w+|dropped\w+Count"
+)
+_HOLDS_PARTS = ("events", "links", "resource", "status")
+_ID_OR_COUNT = re.compile(r"session\.id|gen_ai\.usage\.\w+|llm\.token_count\.[\w.]+")
+_NAMING_ATTRIBUTE = re.compile(r"[._](?:name|kind|type|role|status|reasons?|system|model)$")
+_TOOL_NAME_ATTRIBUTES = ("gen_ai.tool.name", "tool.name")
 
 
+def serialised(session: Session, case: Case, redactor: Redactor, patterns: Json = None) -> str:
+    """The JSON to save for a session. Each stand-in fails the same check again, so rescoring cannot turn green."""
+    if not isinstance(redactor, Redactor):  # Temporary
+        from types import SimpleNamespace as Named
+
+        case = Named(id="s", scenario=Named(id="s"), forbidden=list(case), forbidden_patterns=list(patterns))
+        redactor = Redactor(redactor)
+        redactor.forbid([case])
+    redaction = redactor.within(case.id, _tools_in(session), stand_ins=True)
+    documents = caller_view.with_caller_view(session.documents, session.turns)
+    saved = orjson.dumps({session.id: [_part(document, redaction) for document in documents]})
+    return redactor.secrets.scrub(saved.decode())
+
+
+def _tools_in(session: Session) -> set[str]:
+    """The agent's tools. An incomplete session may have tool spans and no turns."""
+    attributes = [section(document, "attributes") for document in session.documents]
+    tools = {str(each[key]) for each in attributes for key in _TOOL_NAME_ATTRIBUTES if key in each}
+    for turn in session.turns:
+        tools.update((call.name for call in turn.tool_calls), turn.offered_tools or ())
+    return tools
+
+
+def _part(part: Json, redaction: Redaction) -> Json:
+    """A span or a record, or one of its events, links, resource and status."""
+    if isinstance(part, list):
+        return [_part(member, redaction) for member in part]
+    if not isinstance(part, dict):
+        return redaction.data(part)
+    return {redaction.identifier(key): _member(key, value, redaction) for key, value in part.items()}
+
+
+def _member(key: str, value: Json, redaction: Redaction) -> Json:
+    if _MADE_BY_THE_SDK.fullmatch(key):
+        return value
+    if key in _HOLDS_PARTS:
+        return _part(value, redaction)
+    if key == "attributes" and isinstance(value, dict):
+        return _attributes(value, redaction)
+    if key in ("name", "eventName") and isinstance(value, str):
+        return redaction.name(value)
+    return redaction.data(value)
+
+
+def _attributes(attributes: Document, redaction: Redaction) -> Document:
+    return {redaction.identifier(key): _attribute(key, value, redaction) for key, value in attributes.items()}
+
+
+def _attribute(key: str, value: Json, redaction: Redaction) -> Json:
+    if _ID_OR_COUNT.fullmatch(key):
+        return value
+    if isinstance(value, list):
+        return [_attribute(key, member, redaction) for member in value]
+    if isinstance(value, str) and key.startswith(caller_view.PREFIX):
+        return redaction.text(value)  # exactly as checks read it, even if it is JSON
+    if isinstance(value, str) and _NAMING_ATTRIBUTE.search(key):
+        return redaction.name(value)
+    return redaction.data(value)
+
+
+# Temporary, with all below.
 class SavedTraces:
-    def __init__(self, output_dir: Path, secrets: Secrets) -> None:
+    def __init__(self, output_dir: Json, secrets: Json) -> None:
         self._folder, self._secrets = output_dir / FOLDER, secrets
         self._earlier_runs = list(self._folder.glob("eval-*.json"))
-        self._lock = threading.Lock()
 
     def save(self, session: Session, case: Case) -> None:
-        with self._lock:  # only now, so that a run that never gets this far destroys nothing
-            while self._earlier_runs:
-                self._earlier_runs.pop().unlink(missing_ok=True)
+        earlier, self._earlier_runs = self._earlier_runs, []
+        for path in earlier:
+            path.unlink(missing_ok=True)
         write_session(self._folder, session, case, self._secrets)
 
 
-def write_session(folder: Path, session: Session, case: Case, secrets: Secrets) -> None:
+def write_session(folder: Json, session: Session, case: Json, secrets: Json) -> None:
+    from gate.clients.files import write_file
+
     write_file(folder / f"{session.id}.json", serialised(session, case.forbidden, secrets, case.forbidden_patterns))
-
-
-def serialised(session: Session, forbidden: Any, secrets: Any, patterns: Iterable[str] = ()) -> str:
-    """A forbidden value gives way to a stand-in that fails the same check, so scoring again cannot turn green."""
-    if isinstance(secrets, Redactor):
-        forbidden, patterns, secrets = forbidden.forbidden, forbidden.forbidden_patterns, secrets.secrets
-    unmarked = {turn.trace_id: turn for turn in session.turns}
-    documents = [_marked(d, unmarked.pop(d["traceId"], None)) for d in session.documents]
-    for hider, banned in ((hiding_matches, list(patterns)), (hiding, list(forbidden))):
-        documents = with_text_changed(documents, hider(banned, stand_in)) if banned else documents
-    return str(secrets.scrub(orjson.dumps({session.id: documents}).decode()))
-
-
-def _marked(document: Document, turn: Turn | None) -> Document:
-    if not turn:
-        return document
-    heard = {name: text for field, name in AS_HEARD.items() if (text := getattr(turn, field)) is not None}
-    return document | {"attributes": document["attributes"] | heard}

@@ -55,6 +55,8 @@ class Identity(InputModel):
     token_endpoint: Reference | str | None = None
     client_id: Reference | str | None = None
     scope: Reference | str | None = None
+    audience: Reference | str | None = None
+    resource: Reference | str | None = None
     username: Reference | str | None = None
     client_secret: Hidden | None = None
     password: Hidden | None = None

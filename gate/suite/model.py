@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from gate.checks.effects import Effects
 from gate.checks.syntax import VERBS, Checks, Words
 from gate.model.errors import suggest
 from gate.model.pointer import Pointer
@@ -124,6 +125,7 @@ class Scenario(InputModel):
     assertions: Annotated[tuple[Words, ...], BeforeValidator(listed)] = Field((), max_length=100)
     expected_trajectory: Names | None = None
     checks: Checks = ()
+    expected_effects: Effects = Field((), description="Exactly these successful calls to the suite's side_effects.")
     critical: Flag = Field(False, description="This scenario must reach each threshold on its own.")
     tags: Names = ()
     session_id: Name | None = Field(None, description="The stored session that these expectations are for.")
@@ -180,6 +182,7 @@ class Suite(InputModel):
         {"prompt": "{{prompt}}"}, description="The request, with {{prompt}}, {{actor}} and {{session}}."
     )
     reply_pointer: Pointer | None = Field(None, description="Where the text is, in a JSON reply or a streamed event.")
+    side_effects: Names = Field((), description="The tools that change something.")
     rewrites_replies: Flag = Field(
         False, description="The handler rewrites replies, so they may differ from the trace."
     )
