@@ -45,9 +45,9 @@ join_images() {
   log_in
   docker buildx imagetools create --tag "$build" "$build-amd64" "$build-arm64"
   docker logout ghcr.io
-  digest=$(docker buildx imagetools inspect "$build" --format '{{json .Manifest.Digest}}') ||
+  quoted=$(docker buildx imagetools inspect "$build" --format '{{json .Manifest.Digest}}') ||
     refuse "Nobody could pull $image. Make the package public, then run the failed jobs again."
-  echo "digest=${digest//\"/}" >>"$GITHUB_OUTPUT"
+  echo "digest=${quoted//\"/}" >>"$GITHUB_OUTPUT"
 }
 
 # The released commit is on no branch. It differs from its parent in one line of action.yml.

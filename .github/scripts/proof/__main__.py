@@ -1,0 +1,3 @@
+from proof.main import main
+
+main()
