@@ -14,9 +14,10 @@ from gate.suite.load import load_suite
 from tests.doctor.workflows import ACTION, actionlint, gates, given_inputs, read, steps, typed_inputs, zizmor
 from tests.fakes.cloud import AGENT_ARN, CLIENT_SECRET, MCP_ARN, TAP_KEY
 from tests.fakes.iam import ROLE
-from tests.harness import PASS, RECORDED
+from tests.harness import FAIL, PASS, RECORDED
 
 WORKFLOW = Path(".github/workflows/agent-eval.yml")
+STORED = RECORDED / "adot-split"
 KNOWN = "--action OWNER/agentcore-eval-action@v1 --repository acme/shop"
 ARN, ELSEWHERE = f"--runtime-arn {AGENT_ARN}", "--account 111122223333 --region eu-west-1"
 MODES = {
@@ -56,6 +57,11 @@ def save(name, content):
     Path(name).write_text(json.dumps(content))
 
 
+def fill_in_the_placeholder():
+    suite = Path("evals/suite.yaml")
+    suite.write_text(re.sub(r"contains: TEXT THAT .*", "contains: e", suite.read_text()))
+
+
 def test_an_arn_is_enough_and_aws_is_not_called(init, cloud):
     result = init(ARN)
 
@@ -72,9 +78,10 @@ def test_an_arn_is_enough_and_aws_is_not_called(init, cloud):
 @pytest.mark.parametrize("mode", ["deployed", "tap", "oauth", "traces"])
 def test_the_policy_is_enough_for_the_run_and_holds_nothing_that_it_does_not_use(init, gate, cloud, iam, mode):
     init(MODES[mode])
+    fill_in_the_placeholder()
     iam.statements = statements()
     secret = cloud.oauth_inputs if mode == "oauth" else {}
-    given = {"tap": {"tap-key": TAP_KEY}, "traces": {"traces": RECORDED / "adot-split"}}.get(mode, secret)
+    given = {"tap": {"tap-key": TAP_KEY}, "traces": {"traces": STORED}}.get(mode, secret)
     inputs = {name.replace("-", "_"): value for name, value in (typed_inputs(gate_step()) | given).items()}
 
     outcome = gate.run(**{"runtime_arn": None} | inputs)
@@ -143,6 +150,20 @@ def test_the_starter_suite_is_valid_with_its_commented_examples_too(init, mode):
 
     jsonschema.validate(yaml.safe_load(Path("all.yaml").read_text()), schema)
     assert len(load_suite(Path("all.yaml")).cases) == len(load_suite(Path("evals/suite.yaml")).cases) + 1
+
+
+@pytest.mark.parametrize("evaluators", [None, "none"])
+@pytest.mark.parametrize(("mode", "given"), [("tap", {"tap_key": TAP_KEY}), ("traces", {"traces": STORED})])
+def test_the_starter_suite_is_red_until_it_expects_something_of_this_agent(init, gate, mode, given, evaluators):
+    init(MODES[mode])
+    inputs = given | {"dataset": "evals/suite.yaml", "evaluators": evaluators}
+
+    outcome = gate.run(**inputs)
+    assert outcome.status == FAIL
+    assert "Replace the placeholder in the suite" in outcome.reasons
+
+    fill_in_the_placeholder()
+    assert gate.run(**inputs).status == PASS
 
 
 def test_nothing_is_overwritten(init):
