@@ -8,17 +8,17 @@ inputs:
   runtime-arn:
     description: The agent's runtime. If unset, it is looked up in the project's files.
   qualifier:
-    description: The runtime's endpoint.
-    default: DEFAULT
+    description: The runtime's endpoint. The default is DEFAULT.
   runtime-version:
     description: The version that must be serving.
   dataset:
     description: 'A suite file: YAML, JSON, JSON Lines or CSV.'
   prompts:
     description: Prompts, one a line, instead of a dataset.
+  ignore-keys:
+    description: Keys or columns of the suite that only describe it, by comma or line.
   threshold:
-    description: The lowest passing score, from 0 to 1.
-    default: '0.8'
+    description: The lowest passing score, from 0 to 1. The default is 0.8.
   evaluators:
     description: 'Ids by comma or line, each with >=, <= or =Label if needed; none runs only checks. If unset: GoalSuccessRate,
       Correctness, ToolSelectionAccuracy and ToolParameterAccuracy.'
@@ -34,6 +34,10 @@ inputs:
     description: The OAuth client's secret.
   scope:
     description: OAuth scopes, separated by spaces.
+  audience:
+    description: The API that the OAuth token is for, which Auth0 asks for.
+  resource:
+    description: The resource that the OAuth token is for (RFC 8707).
   secret-id:
     description: A JSON secret in Secrets Manager with client_id, client_secret, token_endpoint, scope or tap_key.
   cdk-outputs:
@@ -49,20 +53,15 @@ inputs:
   online:
     description: 'Gate on an online evaluation''s results: CONFIG_ID 24h, or CANARY_ID vs STABLE_ID 1h.'
   ready-timeout:
-    description: Seconds to wait for the deployment.
-    default: '600'
+    description: Seconds to wait for the deployment. The default is 600.
   trace-timeout:
-    description: Seconds to wait for a session's spans.
-    default: '600'
+    description: Seconds to wait for a session's spans. The default is 600.
   turn-timeout:
-    description: Seconds to wait for one reply.
-    default: '900'
+    description: Seconds to wait for one reply. The default is 900.
   concurrency:
-    description: The most conversations with the agent at once. Fewer are used under throttling.
-    default: '25'
+    description: The most conversations with the agent at once. Fewer are used under throttling. The default is 25.
   repeats:
-    description: Runs of each scenario.
-    default: '1'
+    description: Runs of each scenario. The default is 1.
   token-budget:
     description: Start nothing new once agent and judges have used this many tokens.
   agent-price:
@@ -78,15 +77,16 @@ inputs:
   archive:
     description: A folder or s3:// address that keeps every run.
   gate-on:
-    description: With interval, a score passes only if its whole 95% interval does.
-    default: score
+    description: With interval, a score passes only if its whole 95% interval does. The default is score.
   show-text:
     description: 'Show prompts, replies and reasons in the comment, summary and log. If unset: only in a private repository.'
   template:
     description: A Jinja template for the comment, which may extend comment.md.j2.
   comment:
-    description: Whether to comment on the pull request.
-    default: 'true'
+    description: Whether to comment on the pull request. The default is true.
+  withdraw:
+    description: 'Run nothing, and take down this job''s earlier result. For a last step with `if: failure() || cancelled()`.
+      The default is false.'
   comment-key:
     description: Tells this gate's comment from those of the same step in other matrix jobs.
     default: ${{ strategy.job-index }}
@@ -96,8 +96,7 @@ inputs:
     description: The token that posts the comment.
     default: ${{ github.token }}
   output-dir:
-    description: Where the reports and traces are written.
-    default: eval-results
+    description: Where the reports and traces are written. The default is eval-results.
 outputs:
   verdict:
     description: pass, fail or inconclusive. Unset after bad input.

@@ -16,9 +16,11 @@ def defaults():
 
 
 def action_yml():
+    """The runner passes a declared default as if it had been typed, so only those that it works out are declared."""
     inputs = {
-        name: {"description": INPUTS[name].description} | ({"default": default} if default else {})
-        for name, default in defaults().items()
+        name: {"description": field.description + (f" The default is {default_of(name)}." if default_of(name) else "")}
+        | ({"default": FROM_THE_RUNNER[name]} if name in FROM_THE_RUNNER else {})
+        for name, field in INPUTS.items()
     }
     block = yaml.safe_dump({"inputs": inputs}, sort_keys=False, width=116)
     return re.sub(r"^inputs:\n.*?(?=^outputs:)", lambda _: block, (ROOT / "action.yml").read_text(), flags=re.S | re.M)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gate.archive.runs import Archive, ArchivedRun, Manifest
 from gate.model.errors import BadInput
+from gate.model.layout import REPORT, last_report
 from gate.model.results import Findings, Report, read_report
 from gate.report.redacted import without_text
 
@@ -29,7 +30,7 @@ def unfit(report: Report) -> str | None:
 
 def from_file(name: str, shard: tuple[int, int] | None, only: str | None) -> Baseline | None:
     """`shard` and `only` are this run's own."""
-    path = Path(name) / "report.json" if Path(name).is_dir() else Path(name)
+    path = last_report(Path(name) / REPORT if Path(name).is_dir() else Path(name))
     try:
         path.lstat()
     except FileNotFoundError:

@@ -3,29 +3,27 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 import orjson
 
 from gate.clients.files import files_at
-from gate.engine.context import Context
+from gate.config.settings import Settings
+from gate.model import layout
 from gate.model.errors import BadInput
-from gate.model.redaction import hiding, hiding_matches
+from gate.model.redaction import Redactor
 from gate.model.results import Findings, Trial
-from gate.model.values import Json, Value, validating
-from gate.sources.files import StoredTraces
-from gate.sources.saved import FOLDER, serialised
-from gate.suite.cases import Case, Dataset
+from gate.model.values import Json, Value, map_text, validating
+from gate.suite.cases import Dataset
 from gate.suite.load import load_suite
 
 TRACES = "traces.jsonl.gz"  # a line for each session: {id: documents}
 ARTIFACTS = "artifacts.json"
-JUDGING = "judging.json.gz"
+JUDGING = layout.JUDGING
 SUITE = "suite/"
-MOST_SEARCHES = 1_000_000  # of an answer for a forbidden pattern; past this, no answer is kept
 
 
 class Judging(Value):
@@ -48,42 +46,21 @@ class Judging(Value):
             raise BadInput(f"{name} is damaged. Give it as the gate wrote it.") from None
 
 
-def judging_of(context: Context, dataset: Dataset) -> Judging:
-    """An answer that holds a secret or a forbidden value is left out whole: an edited one could not be trusted."""
-    hide = hiding(value for case in dataset.cases for value in case.forbidden)
-    patterns = {pattern for case in dataset.cases for pattern in case.forbidden_patterns}
-    hide_matches = hiding_matches(patterns)
-
-    def is_clean(value: Json) -> bool:
-        if isinstance(value, dict | list):
-            return all(map(is_clean, value.values() if isinstance(value, dict) else value))
-        return not isinstance(value, str) or hide_matches(hide(context.secrets.scrub(value))) == value
-
-    given = dict(context.answers.given)
-    searched = given if len(given) * len(patterns) <= MOST_SEARCHES else {}
-    answers = {key: answer for key, answer in searched.items() if is_clean(answer)}
-    return Judging(evaluators=context.settings.evaluators, threshold=context.settings.threshold, answers=answers)
+def judging_of(settings: Settings, given: Mapping[str, Json], redactor: Redactor) -> Judging:
+    """How a run was judged. An answer with a secret or forbidden value is left out, since it cannot be edited."""
+    answers = {key: answer for key, answer in dict(given).items() if map_text(answer, redactor.text) == answer}
+    return Judging(evaluators=settings.evaluators, threshold=settings.threshold, answers=answers)
 
 
-def of_run(findings: Findings, context: Context, dataset: Dataset) -> dict[str, bytes]:
-    settings = context.settings
-    traces = (
-        _stored_traces(findings, context, dataset)
-        if settings.traces
-        else _saved_traces(findings, [settings.output_dir])
-    )
-    return files_of(findings, judging_of(context, dataset), _packed(traces))
-
-
-def of_shards(findings: Findings, context: Context) -> dict[str, bytes]:
+def of_shards(findings: Findings, settings: Settings) -> dict[str, bytes]:
     """From what the shards left beside their reports, and the suite if this job has checked it out."""
-    folders = [path.parent for path in files_at(context.settings.merge, "merge", ("report.json",))]
+    folders = [path.parent for path in files_at(settings.merge, "merge", ("report.json",))]
     paths = [folder / JUDGING for folder in folders if (folder / JUDGING).is_file()]
     parts = [Judging.unpacked(path.read_bytes(), str(path)) for path in paths]
     answers = {key: answer for part in parts for key, answer in part.answers.items()}
     named = tuple(criterion.id for criterion in findings.criteria)
-    judging = parts[0] if parts else Judging(evaluators=named, threshold=context.settings.threshold)
-    files = files_of(findings, judging.replace(answers=answers), _packed(_saved_traces(findings, folders)))
+    judging = parts[0] if parts else Judging(evaluators=named, threshold=settings.threshold)
+    files = files_of(findings, judging.replace(answers=answers), packed(saved_traces(findings, folders)))
     with suppress(BadInput):
         dataset = with_rubrics(load_suite(Path(findings.run.dataset or "")))
         if {(s.id, s.fingerprint) for s in findings.scenarios} >= {(c.id, c.fingerprint) for c in dataset.cases}:
@@ -99,28 +76,14 @@ def _trials_of(findings: Findings) -> Iterator[tuple[str, Trial]]:
     return ((scenario.id, trial) for scenario in findings.scenarios for trial in scenario.trials)
 
 
-def _saved_traces(findings: Findings, folders: Iterable[Path]) -> Iterator[bytes]:
+def saved_traces(findings: Findings, folders: Iterable[Path]) -> Iterator[bytes]:
     """From the output folders of a live run or its shards. A session that never became whole has no file."""
-    files = {path.stem: path for folder in folders for path in (folder / FOLDER).glob("*.json")}
+    files = {path.stem: path for folder in folders for path in (folder / layout.TRACES).glob("*.json")}
     sessions = (session for _, trial in _trials_of(findings) for session in trial.session_ids)
     return (files[session].read_bytes() for session in sessions if session in files)
 
 
-def _stored_traces(findings: Findings, context: Context, dataset: Dataset) -> Iterator[bytes]:
-    by_session: dict[str, list[Case]] = {}
-    cases = {case.id: case for case in dataset.cases}
-    for scenario, trial in _trials_of(findings):
-        for session_id in trial.session_ids:
-            by_session.setdefault(session_id, []).append(cases[scenario])
-    with closing(StoredTraces(context.settings.traces)) as traces:
-        for session_id, its_cases in by_session.items():
-            if not (session := traces.read(session_id)).gaps:  # reading it again would hide what it lacks
-                values = (value for case in its_cases for value in case.forbidden)
-                patterns = (pattern for case in its_cases for pattern in case.forbidden_patterns)
-                yield serialised(session, values, context.secrets, patterns).encode()
-
-
-def _packed(sessions: Iterable[bytes]) -> bytes:
+def packed(sessions: Iterable[bytes]) -> bytes:
     packed = io.BytesIO()
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=2, mtime=0) as file:
         for session in sessions:
@@ -156,7 +119,7 @@ def suite_files(dataset: Dataset, prompts: str | None) -> dict[str, bytes]:
         typed = [line.strip() for line in (prompts or "").split("\n") if line.strip()]
         return {f"{SUITE}prompts.json": orjson.dumps(typed)} if typed else {}
     named = {name for case in dataset.cases for name in case.rubrics}
-    named |= {check.python.rpartition(":")[0] for case in dataset.cases for check in case.every_check if check.python}
+    named |= {check.file for case in dataset.cases for check in case.every_check if check.file}
     folder = dataset.folder.resolve()
     paths = sorted({(folder / name).resolve() for name in named})
     beside = {path.relative_to(folder).as_posix(): path for path in paths if path.is_relative_to(folder)}

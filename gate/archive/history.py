@@ -7,9 +7,10 @@ from pathlib import Path
 from gate.archive.baseline import Baseline, from_archive, from_file, unfit
 from gate.archive.runs import LOCAL, OTHER, Archive, Manifest, line_of
 from gate.archive.stores import store_at
-from gate.engine.context import Checkout, Context
+from gate.clients.bundle import Clients
+from gate.config.settings import Settings
 from gate.model.errors import BadInput, CallFailed, GateError, Unmeasurable
-from gate.model.results import Findings, PastRun, Report, unmeasured
+from gate.model.results import Checkout, Findings, PastRun, Report, unmeasured
 from gate.model.values import fingerprint
 from gate.verdict.compare import compare
 from gate.verdict.conclude import conclude
@@ -25,11 +26,12 @@ def gate_key(dataset: Path | str | None, source: str | None) -> str:
 
 
 class History:
-    def __init__(self, context: Context, gate: str, *, is_own: bool = True) -> None:
+    def __init__(
+        self, settings: Settings, checkout: Checkout, clients: Clients, gate: str, *, is_own: bool = True
+    ) -> None:
         """`is_own` is false for a run that says nothing about the code that is checked out."""
-        self._context, self._gate = context, gate
-        settings, checkout = context.settings, context.checkout
-        self._archive = Archive(store_at(settings.archive, context.aws)) if settings.archive else None
+        self._settings, self._clients, self._gate = settings, clients, gate
+        self._archive = Archive(store_at(settings.archive, clients.aws)) if settings.archive else None
         outside = LOCAL if checkout == Checkout() else None
         own = line_of(checkout.branch) if checkout.branch else outside
         self._line = own if is_own and not (settings.shard or settings.only) else None
@@ -60,12 +62,19 @@ class History:
             if self._line:
                 own = entries if line == self._line else archive.entries(f"{self._line}/{self._gate}")
                 self._previous = own[-1].id if own else None
-                archive.claim()
+        except CallFailed as error:
+            raise Unmeasurable(f"The archive cannot be used: {error}") from None
+
+    def claim(self) -> None:
+        """Find out that the archive cannot be written before anything is spent."""
+        try:
+            if self._archive and self._line:
+                self._archive.claim()
         except CallFailed as error:
             raise Unmeasurable(f"The archive cannot be used: {error}") from None
 
     def conclude(self, findings: Findings, files: Files) -> Report:
-        if self._context.settings.baseline and not self.baseline:
+        if self._settings.baseline and not self.baseline:
             note = f"There is no baseline yet: {self._lack}. Nothing was compared."
             findings = findings.replace(notes=(note, *findings.notes))
         # A run that never got going lacks scenarios and evaluators that nobody removed.
@@ -77,18 +86,18 @@ class History:
             return report
         line = self._line if self._line and not report.run.is_partial and not unfit(report) else OTHER
         try:
-            self._context.cancellation.check()
+            self._clients.cancellation.check()
             previous = None if line == OTHER else self._previous
             name = self._archive.add(f"{line}/{self._gate}", report, files(), previous)
         except (GateError, OSError) as error:
-            cause = self._context.secrets.scrub(f"The run was not archived. {error}")
-            self._context.console.warn(cause)
-            if line == OTHER or self._context.cancellation.cause:
+            cause = self._clients.secrets.scrub(f"The run was not archived. {error}")
+            self._clients.console.warn(cause)
+            if line == OTHER or self._clients.cancellation.cause:
                 return report.replace(notes=(*report.notes, cause))
             # Later runs would be compared with a stale baseline, and nobody would know.
             findings = findings.replace(judgements=(*findings.judgements, unmeasured("archive", cause)))
             return conclude(findings, comparison).replace(history=history)
-        self._context.console.info(f"The run is archived as {name}.")
+        self._clients.console.info(f"The run is archived as {name}.")
         return report.replace(archived_as=name)
 
 

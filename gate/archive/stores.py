@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 from typing import Protocol
 
-from gate.clients.aws import Aws, Denied
+from gate.clients.aws import Aws
 from gate.clients.files import hand_to_owner, make_folder
 from gate.clients.pacing import RateLimiter
 from gate.model.errors import BadInput, CallFailed, NotFound, Transient
@@ -88,9 +88,9 @@ class Bucket:
             try:
                 self._aws.attempt("s3", "put_object", **self._at(key), Body=content, IfNoneMatch="*")
             except CallFailed as error:
-                if "ConditionalRequestConflict" in str(error):  # another writer is at it, and may yet fail
+                if error.code == "ConditionalRequestConflict":  # another writer is at it, and may yet fail
                     raise Transient(str(error)) from None
-                if "PreconditionFailed" not in str(error):
+                if error.code != "PreconditionFailed":
                     raise
                 return False
             return True
@@ -117,8 +117,6 @@ class Bucket:
         while True:
             try:
                 page = self._aws.call("s3", "list_objects_v2", **asked)
-            except Denied as error:  # IAM has no action named after this operation
-                raise Denied(str(error).replace("Allow s3:ListObjectsV2", "Allow s3:ListBucket")) from None
             except NotFound:
                 raise BadInput(f"archive: there is no bucket {self._name}. Create it, or mend the address.") from None
             keys += [item["Key"].removeprefix(self._prefix) for item in page.get("Contents", ())]

@@ -6,13 +6,17 @@ from typing import Any, TypeVar
 
 import click
 
+from gate.clients.bundle import Clients
+from gate.config.discovery import with_outputs
 from gate.config.settings import INPUTS, SECRET_INPUTS, Settings, default_of, input_name
-from gate.engine.context import Context
+from gate.model.console import RedactingConsole
+from gate.model.errors import BadInput
+from gate.model.redaction import Redactor, Secrets
 from gate.report.terminal import Terminal
 
 F = TypeVar("F", bound=Callable[..., Any])
 FLAGS = ("comment", "show-text")
-REPEATABLE = ("evaluators", "prompts", "mcp-runtime-arn", "mcp-url", "traces", "only")
+REPEATABLE = ("evaluators", "prompts", "mcp-runtime-arn", "mcp-url", "traces", "only", "merge", "ignore-keys")
 OF_THE_VERDICT = (
     "baseline",
     "archive",
@@ -36,29 +40,42 @@ def input_options(names: Iterable[str]) -> Callable[[F], F]:
     """Secrets get no option, since arguments show in the process list and the job's log."""
 
     def decorate(command: F) -> F:
-        for name in reversed([name for name in names if name not in SECRET_INPUTS]):
+        for name in reversed([name for name in names if name not in (*SECRET_INPUTS, "withdraw")]):
             described = f"{INPUTS[name].description}" + (
                 f"  [default: {default}]" if (default := default_of(name)) else ""
             )
             if name in FLAGS:
                 command = click.option(
-                    f"--{name}", is_flag=False, flag_value="true", metavar="[true|false]", help=described
+                    f"--{name}", is_flag=False, flag_value="true", multiple=True, metavar="[true|false]", help=described
                 )(command)
             else:
-                command = click.option(f"--{name}", multiple=name in REPEATABLE, help=described)(command)
+                command = click.option(f"--{name}", multiple=True, help=described)(command)
         return command
 
     return decorate
 
 
 def inputs_from(options: Mapping[str, Any]) -> dict[str, str]:
-    given = {
-        input_name(name): "\n".join(value) if isinstance(value, tuple) else value for name, value in options.items()
-    }
+    """The inputs that the options and the environment give. An option that is given twice adds up, or is refused."""
+    given: dict[str, str | None] = {}
+    for option, value in options.items():
+        name = input_name(option)
+        if isinstance(value, tuple) and len(set(value)) > 1 and name not in REPEATABLE:
+            raise BadInput(f"--{name} is given more than once, and takes one value. Keep one.")
+        given[name] = "\n".join(dict.fromkeys(value)) if isinstance(value, tuple) else value
     given |= {name: os.environ.get(variable_for(name)) for name in SECRET_INPUTS}
     return {name: value for name, value in given.items() if value and value.strip()}
 
 
-def context_from(options: Mapping[str, Any]) -> Context:
-    """For the commands that give no verdict."""
-    return Context(Settings.from_inputs(inputs_from(options)), Terminal())
+def settings_from(options: Mapping[str, Any]) -> Settings:
+    return Settings.from_inputs(inputs_from(options))
+
+
+def clients_for(settings: Settings) -> Clients:
+    """The clients of a command that gives no verdict."""
+    secrets = Secrets()
+    for variable in ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", *map(variable_for, SECRET_INPUTS)):
+        secrets.add(os.environ.get(variable, "").strip())
+    settings, outputs = with_outputs(settings)
+    console = RedactingConsole(Terminal(), Redactor(secrets))
+    return Clients(settings.region, outputs=outputs, console=console, secrets=secrets)

@@ -15,6 +15,7 @@ READ_TIMEOUTS = {"bedrock-agentcore": 330, "bedrock-runtime": 330}  # a Lambda e
 CALLS_A_SECOND = {"start_query": 10, "get_query_results": 10, "filter_log_events": 5, "start_batch_evaluation": 3}
 _BAD_CREDENTIALS = ("UnrecognizedClient", "InvalidClientTokenId", "InvalidAccessKeyId", "ExpiredToken", "Signature")
 _THROTTLING = ("Throttl", "TooManyRequests", "LimitExceeded", "QuotaExceeded", "SlowDown")
+_IAM_ACTIONS = {"s3:ListObjectsV2": "s3:ListBucket", "bedrock:Converse": "bedrock:InvokeModel"}  # where they differ
 _GET_CREDENTIALS = "Run aws-actions/configure-aws-credentials before this step, or set AWS_PROFILE on your own machine."
 
 
@@ -53,7 +54,7 @@ class Aws:
 
         with self._lock:
             if service not in self._clients:
-                # Retrying is left to Pace, which knows about quotas and cancellation.
+                # Retrying is left to RateLimiter, which knows about quotas and cancellation.
                 config = Config(
                     retries={"total_max_attempts": 1},
                     connect_timeout=10,
@@ -66,6 +67,11 @@ class Aws:
                 except (BotoCoreError, ValueError) as error:
                     raise BadInput(f"AWS is not set up: {error} Set AWS_REGION. {_GET_CREDENTIALS}") from None
             return self._clients[service]
+
+    def close(self) -> None:
+        with self._lock:
+            for client in self._clients.values():
+                client.close()
 
     def region(self, service: str) -> str:
         return str(self.client(service).meta.region_name)
@@ -104,21 +110,23 @@ class Aws:
         except (exceptions.ConnectionError, exceptions.HTTPClientError, parsers.ResponseParserError) as error:
             raise Transient(f"{action} got no usable answer: {error}") from None
         except exceptions.ParamValidationError as error:
-            raise CallFailed(f"{action} cannot take this request: {error}") from None
+            raise CallFailed(f"{action} cannot take this request.", detail=str(error)) from None
         except exceptions.BotoCoreError as error:
             raise BadInput(f"{action} cannot be called: {error}. {_GET_CREDENTIALS}") from None
 
 
 def failure(action: str, status: int, code: str, message: str) -> GateError:
+    """The gate's own error for one that AWS answered."""
     said = f"{action} answered {code}: {message}".rstrip(". ") + "."
     if any(part in code for part in _BAD_CREDENTIALS):
-        return BadInput(f"{said} The AWS credentials are wrong or have expired. {_GET_CREDENTIALS}")
+        return BadInput(f"{said} The AWS credentials are wrong or have expired. {_GET_CREDENTIALS}", code=code)
     if status in (402, 429) or any(part in code for part in _THROTTLING):
-        return Throttled(said)
+        return Throttled(said, code=code)
     if status in (401, 403) or "AccessDenied" in code:
-        return Denied(f"{said} Allow {action} for the role that runs the gate; see docs/iam.md.")
+        needed = _IAM_ACTIONS.get(action, action)
+        return Denied(f"{said} Allow {needed} for the role that runs the gate; see docs/iam.md.", code=code)
     if status == 404 or "NotFound" in code:
-        return NotFound(said)
+        return NotFound(said, code=code)
     if status >= 500 or "Retryable" in code:
-        return Transient(said)
-    return CallFailed(said)
+        return Transient(said, code=code)
+    return CallFailed(f"{action} answered {code}.", detail=message, code=code)  # the message may quote the request

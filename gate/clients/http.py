@@ -4,20 +4,23 @@ import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from http.cookiejar import DefaultCookiePolicy
 
 import requests
-from requests.adapters import HTTPAdapter
 from requests.auth import AuthBase
-from urllib3.exceptions import ConnectTimeoutError
+from urllib3.exceptions import ConnectTimeoutError, HTTPError
 
 from gate.clients.aws import Aws
+from gate.clients.deadlines import Watchdog, WatchedAdapter
+from gate.clients.pacing import Cancellation
 from gate.model.errors import CallFailed
 from gate.model.values import Json, decoded, shortened
 
 LARGEST_ANSWER = 100 * 2**20  # AgentCore's own limit
 LONGEST_QUOTED = 20_000  # far more than is shown, so that no secret is cut in two before it is redacted
 CONNECT_TIMEOUT = 10
+KEPT_CONNECTIONS = 1000
 
 
 class Unreachable(CallFailed):
@@ -25,11 +28,13 @@ class Unreachable(CallFailed):
 
 
 class BrokenOff(CallFailed):
-    """The request may have been carried out, but its answer did not arrive whole."""
+    """The request may have been carried out, but its answer did not arrive in full."""
+
+    partial: "Response | None" = None  # as much of it as arrived
 
 
 class TooSlow(BrokenOff):
-    pass
+    """The answer was not complete at its deadline."""
 
 
 class Caller(AuthBase):
@@ -65,6 +70,8 @@ class SigV4(Caller):
 
 @dataclass(frozen=True)
 class Response:
+    """An HTTP response, read to its end."""
+
     status: int
     headers: Mapping[str, str]
     text: str
@@ -91,64 +98,88 @@ class Response:
         return shortened(str(said or self.text), LONGEST_QUOTED)
 
 
-def new_session(connections: int) -> requests.Session:
-    session = requests.Session()
-    session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))  # one identity's cookie must not serve another
-    for scheme in ("http://", "https://"):
-        session.mount(scheme, HTTPAdapter(pool_maxsize=max(connections, 50)))
-    return session
+class Http:
+    """One pool of connections for all of a run's requests."""
 
+    def __init__(self, cancellation: Cancellation) -> None:
+        self._cancellation, self._watchdog = cancellation, Watchdog(cancellation)
+        self.session = requests.Session()
+        # One identity's cookie must not serve another.
+        self.session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
+        for scheme in ("http://", "https://"):
+            self.session.mount(scheme, WatchedAdapter(pool_maxsize=KEPT_CONNECTIONS))
 
-def send(
-    http: requests.Session,
-    url: str,
-    body: Json,
-    caller: Caller,
-    headers: Mapping[str, str],
-    timeout: float,
-    method: str = "POST",
-) -> Response:
-    """One request, never repeated unless it was turned away for its token."""
-    started = time.monotonic()
-    content = None if body is None else json.dumps(body).encode()
-    headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream", **headers}
+    def close(self) -> None:
+        self._watchdog.close()
+        self.session.close()
 
-    def request() -> requests.Response:
-        timeouts = CONNECT_TIMEOUT, timeout
-        return http.request(
+    def send(
+        self,
+        url: str,
+        body: Json,
+        caller: Caller,
+        headers: Mapping[str, str],
+        timeout: float,
+        method: str = "POST",
+        *,
+        cancellable: bool = True,
+    ) -> Response:
+        """Make one request, which is never repeated unless it was turned away for its token.
+
+        `timeout` is for the whole answer. Clean-up that must go on after a cancel is not `cancellable`.
+        """
+        started, received = time.monotonic(), bytearray()
+        response: requests.Response | None = None
+        request = partial(
+            self.session.request,
             method,
             url,
-            data=content,
-            headers=headers,
+            data=None if body is None else json.dumps(body).encode(),
+            headers={"Content-Type": "application/json", "Accept": "application/json, text/event-stream", **headers},
             auth=caller,
-            timeout=timeouts,
+            timeout=(CONNECT_TIMEOUT, timeout),
             stream=True,
             allow_redirects=False,
         )
 
-    try:
-        response = request()
-        if response.status_code == 401 and caller.renew(response.request):
-            response.close()
-            response = request()
-        with response:
-            text = _whole_body(response, started + timeout).decode(errors="replace")
-    except (requests.RequestException, TimeoutError) as error:
-        reason = getattr(error.args[0], "reason", None) if error.args else None
-        if isinstance(reason, ConnectTimeoutError) or isinstance(error, requests.exceptions.SSLError):
-            raise Unreachable(f"no connection could be made ({type(reason or error).__name__})") from None
-        if time.monotonic() - started >= timeout:
-            raise TooSlow(f"there was no whole answer within {timeout:g} s") from None
-        raise BrokenOff(f"the connection broke off ({type(error).__name__})") from None
-    return Response(response.status_code, response.headers, text, time.monotonic() - started)
+        def so_far(answer: requests.Response) -> Response:
+            return Response(
+                answer.status_code, answer.headers, received.decode(errors="replace"), time.monotonic() - started
+            )
+
+        try:
+            with self._watchdog.watching(timeout, cancellable=cancellable) as exchange:
+                response = request()
+                if response.status_code == 401 and caller.renew(response.request):
+                    response.close()
+                    response = request()
+                with response:
+                    _read_into(received, response)
+            if exchange.aborted:  # which looks like the end of a body that has no stated length
+                raise TimeoutError
+        except (requests.RequestException, HTTPError, TimeoutError, BrokenOff) as error:
+            if cancellable:
+                self._cancellation.check()
+            failure = _failure(error, timeout if time.monotonic() - started >= timeout else None)
+            if isinstance(failure, BrokenOff) and response is not None and len(received) <= LARGEST_ANSWER:
+                failure.partial = so_far(response)
+            raise failure from None
+        return so_far(response)
 
 
-def _whole_body(response: requests.Response, deadline: float) -> bytearray:
-    body = bytearray()
-    for chunk in response.iter_content(2**16):
+def _read_into(body: bytearray, response: requests.Response) -> None:
+    while chunk := response.raw.read1(2**16, decode_content=True):
         body += chunk
-        if time.monotonic() > deadline:
-            raise TimeoutError
         if len(body) > LARGEST_ANSWER:
             raise BrokenOff(f"the answer is larger than {LARGEST_ANSWER // 2**20} MB")
-    return body
+
+
+def _failure(error: Exception, missed_timeout: float | None) -> CallFailed:
+    if isinstance(error, BrokenOff):
+        return error
+    reason = getattr(error.args[0], "reason", None) if error.args else None
+    if isinstance(reason, ConnectTimeoutError) or isinstance(error, requests.exceptions.SSLError):
+        return Unreachable(f"no connection could be made ({type(reason or error).__name__})")
+    if missed_timeout is not None:
+        return TooSlow(f"there was no complete answer within {missed_timeout:g} s")
+    return BrokenOff(f"the connection broke off ({type(error).__name__})")

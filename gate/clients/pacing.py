@@ -4,8 +4,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -24,6 +23,7 @@ class Cancellation:
         self._stopped = threading.Event()
 
     def cancel(self, cause: GateError) -> None:
+        """Stop the run. The first cause is the one that is reported."""
         self.cause = self.cause or cause
         self._stopped.set()
 
@@ -35,24 +35,8 @@ class Cancellation:
         self.sleep(0)
 
 
-def run_concurrently(cancellation: Cancellation, steps: Iterable[Callable[[], object]]) -> None:
-    """The first step to fail stops the others, and a cancelled run does not wait for any."""
-    pool = ThreadPoolExecutor(16, "prepare")
-    pending: set[Future[object]] = set(map(pool.submit, steps))
-    pool.shutdown(wait=False)
-    try:
-        while pending:
-            done, pending = wait(pending, 0.1, FIRST_EXCEPTION)
-            cancellation.check()
-            for step in done:
-                step.result()
-    except GateError as error:
-        cancellation.cancel(error)
-        raise
-
-
 class RateLimiter:
-    """Calls to one API: within its documented quota, further apart while it throttles, and retried."""
+    """A limit on calls to one API, which keeps them within its quota, slows them while it throttles, and retries."""
 
     ATTEMPTS = 4
     PATIENCE = 75.0  # seconds of unbroken throttling; longer than a per-minute quota takes to renew
@@ -115,7 +99,7 @@ class RateLimiter:
 
 
 class ConcurrencyLimit:
-    """Agent sessions at once, first come first served: fewer when the agent struggles, more as it copes."""
+    """The number of agent sessions at once: fewer when the agent struggles, more as it copes."""
 
     def __init__(self, cancellation: Cancellation, most: int) -> None:
         self._cancellation, self._most = cancellation, most

@@ -3,10 +3,10 @@
 import json
 import os
 import threading
+from collections.abc import Mapping
 
 from gate.clients.aws import Aws
 from gate.clients.pacing import Cancellation
-from gate.engine.context import Context
 from gate.model.errors import BadInput, CallFailed, Throttled, Transient, Unmeasurable, suggest
 from gate.model.values import Document, decoded
 from gate.parsing.keys import squeezed
@@ -16,8 +16,10 @@ _SYNONYMS = {"token_endpoint": ("token_url",), "scope": ("scopes",), "token": ("
 
 
 class Vault:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    """The values that a suite refers to: environment variables, CDK's outputs and Secrets Manager's secrets."""
+
+    def __init__(self, aws: Aws, region: str | None, outputs: Mapping[str, str]) -> None:
+        self._aws, self._region, self._outputs = aws, region, outputs
         self._lock = threading.Lock()
 
     def read(self, reference: Reference | str) -> str:
@@ -30,7 +32,7 @@ class Vault:
                 )
             return value
         if reference.output:
-            if reference.output not in (outputs := self._context.outputs):
+            if reference.output not in (outputs := self._outputs):
                 raise BadInput(f"cdk-outputs holds no output {reference.output}. {suggest(reference.output, outputs)}")
             return outputs[reference.output]
         secret_id = str(reference.secret)
@@ -59,15 +61,11 @@ class Vault:
             aws.call("secretsmanager", "put_secret_value", SecretId=secret_id, SecretString=value)
 
     def _region_of(self, secret_id: str) -> str | None:
-        return (
-            secret_id.split(":")[3]
-            if secret_id.startswith("arn:") and secret_id.count(":") > 3
-            else self._context.settings.region
-        )
+        return secret_id.split(":")[3] if secret_id.startswith("arn:") and secret_id.count(":") > 3 else self._region
 
     def _text(self, secret_id: str) -> str:
-        region, context = self._region_of(secret_id), self._context
-        aws = context.aws if region == context.settings.region else Aws(region, context.cancellation)
+        region = self._region_of(secret_id)
+        aws = self._aws if region == self._region else Aws(region, self._aws.cancellation)
         try:
             return str(aws.call("secretsmanager", "get_secret_value", SecretId=secret_id).get("SecretString", ""))
         except (Transient, Throttled) as error:

@@ -37,14 +37,17 @@ def read_outputs(path: Path) -> dict[str, str]:
     return outputs
 
 
-def with_outputs(settings: Settings, outputs: dict[str, str]) -> Settings:
-    """An output named like an input, such as RuntimeArn, stands in for it."""
+def with_outputs(settings: Settings) -> tuple[Settings, dict[str, str]]:
+    """The settings filled in from `cdk-outputs`, and those outputs. RuntimeArn stands in for runtime-arn, and so on."""
+    if not settings.cdk_outputs:
+        return settings, {}
+    outputs = read_outputs(settings.cdk_outputs)
     values = {squeezed(name): value for name, value in outputs.items()}
     found = Settings.from_inputs({name: values.get(squeezed(name)) for name in FROM_OUTPUTS})
     unset = found.model_fields_set - settings.model_fields_set
     if settings.runtime_arn not in (None, found.runtime_arn):
         unset -= {"runtime_version"}
-    return settings.replace(**{field: getattr(found, field) for field in unset})
+    return settings.replace(**{field: getattr(found, field) for field in unset}), outputs
 
 
 def find_agent(folder: Path = Path()) -> str | None:

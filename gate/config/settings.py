@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
 from gate.config.runtime import Runtime
+from gate.model.errors import BadInput, nearest
 from gate.model.values import Json, Value, validating
 
 SECRET_INPUTS = ("client-secret", "tap-key", "github-token")
@@ -64,6 +65,8 @@ Seconds = Annotated[float, Field(gt=0, le=8 * 3600)]
 
 
 class Settings(Value):
+    """The inputs of a run."""
+
     model_config = ConfigDict(alias_generator=input_name, extra="forbid")
 
     runtime_arn: Arn | None = Field(
@@ -73,6 +76,9 @@ class Settings(Value):
     runtime_version: str | None = Field(None, pattern=r"^[1-9]\d*$", description="The version that must be serving.")
     dataset: Path | None = Field(None, description="A suite file: YAML, JSON, JSON Lines or CSV.")
     prompts: str | None = Field(None, description="Prompts, one a line, instead of a dataset.")
+    ignore_keys: Annotated[tuple[str, ...], BeforeValidator(_items)] = Field(
+        (), description="Keys or columns of the suite that only describe it, by comma or line."
+    )
     threshold: float = Field(0.8, ge=0, le=1, description="The lowest passing score, from 0 to 1.")
     evaluators: Annotated[tuple[str, ...], BeforeValidator(_items)] = Field(
         (),
@@ -91,6 +97,8 @@ class Settings(Value):
     client_id: str | None = Field(None, description="The OAuth client's id.")
     client_secret: SecretStr | None = Field(None, description="The OAuth client's secret.")
     scope: str | None = Field(None, description="OAuth scopes, separated by spaces.")
+    audience: str | None = Field(None, description="The API that the OAuth token is for, which Auth0 asks for.")
+    resource: str | None = Field(None, description="The resource that the OAuth token is for (RFC 8707).")
     secret_id: str | None = Field(
         None,
         description="A JSON secret in Secrets Manager with client_id, client_secret, token_endpoint, scope or tap_key.",
@@ -150,6 +158,11 @@ class Settings(Value):
     )
     template: Path | None = Field(None, description="A Jinja template for the comment, which may extend comment.md.j2.")
     comment: bool = Field(True, description="Whether to comment on the pull request.")
+    withdraw: bool = Field(
+        False,
+        description="Run nothing, and take down this job's earlier result. For a last step with "
+        "`if: failure() || cancelled()`.",
+    )
     comment_key: str | None = Field(
         None, description="Tells this gate's comment from those of the same step in other matrix jobs."
     )
@@ -161,7 +174,10 @@ class Settings(Value):
 
     @classmethod
     def from_inputs(cls, inputs: Mapping[str, str | None]) -> Self:
-        """A blank input means unset."""
+        """Settings from inputs as they were typed. A blank input is unset."""
+        if unknown := sorted(inputs.keys() - INPUTS.keys()):
+            meant = nearest(unknown[0], INPUTS)
+            raise BadInput(f"There is no input {unknown[0]}. " + (f"Did you mean {meant}?" if meant else "Remove it."))
         with validating("Input"):
             return cls.model_validate(
                 {name: value.strip() for name, value in inputs.items() if value and value.strip()}
@@ -184,7 +200,13 @@ class Settings(Value):
 INPUTS = {input_name(name): field for name, field in Settings.model_fields.items()}
 
 
+def as_typed(value: object) -> str:
+    """A Python value as it would be typed for an input."""
+    if isinstance(value, list | tuple):
+        return "\n".join(map(as_typed, value))
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def default_of(name: str) -> str:
-    """As it would be typed, or blank."""
-    default = INPUTS[name].default
-    return "" if default in (None, ()) else str(default).lower() if isinstance(default, bool) else str(default)
+    """An input's default as it would be typed, or blank."""
+    return as_typed(INPUTS[name].default)

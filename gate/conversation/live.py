@@ -1,194 +1,228 @@
-"""Playing one scenario to the live agent, and fetching its spans."""
+"""Playing scenarios to the live agent, and fetching their spans."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from gate.clients.pacing import RateLimiter
-from gate.conversation.deployment import Deployment
-from gate.engine.context import Context
+from gate.clients.pacing import Cancellation, ConcurrencyLimit, RateLimiter
+from gate.conversation.attempt import Attempt
+from gate.conversation.protocol import Conversations
+from gate.conversation.rejection import judge_rejection, raise_unless_expected
+from gate.conversation.user import User
+from gate.model.budget import Budget
 from gate.model.errors import BadInput, CallFailed, Transient
 from gate.model.results import Judgement, unmeasured
 from gate.model.turns import Turn
-from gate.sources.saved import SavedTraces
-from gate.suite.cases import Case, Dataset
-from gate.suite.identities import ANONYMOUS, DEFAULT
-from gate.suite.model import AS_STORED
+from gate.sources.protocol import SpanSource
+from gate.suite.cases import Case
+from gate.suite.model import AS_STORED, Suite
 from gate.suite.observation import ANSWERED, Observation, PlannedTrial, behaviour_failure
-from gate.targets.invocation import Crashed, Overloaded, Rejected
+from gate.targets.protocol import Crashed, Message, Overloaded, Rejected, Target, TurnFailed, crash
+from gate.traces.ids import Ids
 from gate.traces.session import Session
 
-
-@dataclass
-class _Attempt:
-    parts: dict[str, list[Turn]] = field(default_factory=dict)  # by session id
-
-    @property
-    def turns(self) -> tuple[Turn, ...]:
-        return tuple(turn for turns in self.parts.values() for turn in turns)
+RECOVERED = "The first try broke down, and the scenario recovered in a new session."
+NO_SPANS = "This run reads no spans, so tool calls are not known."
+UNTRACED_TRY = "A try broke down and its trace is incomplete, so the tool calls that it made are not all known."
+SHORTEST_WAIT = 3.0  # seconds for the spans of a try that broke down
+LONGEST_PAUSE = 8.0
 
 
-class LiveAgent:
-    def __init__(self, context: Context, dataset: Dataset, cases: list[Case]) -> None:
+class LiveConversations(Conversations):
+    """Conversations with a target. A try that crashes is followed by one more, in a new session."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        cases: Sequence[Case],
+        repeats: int,
+        *,
+        target: Target,
+        spans: SpanSource | None,
+        user: Callable[[Case], User],
+        ids: Ids,
+        limit: ConcurrencyLimit,
+        budget: Budget,
+        cancellation: Cancellation,
+        save: Callable[[Session, Case, bool], None],
+    ) -> None:
+        """`save` is given each session's spans, and whether they are complete and the ones that are scored."""
         for case in cases:
             if case.converses and all(step.prompt == AS_STORED for step in case.steps):
                 raise BadInput(f"The scenario {case.id} only names a stored session. Give it a prompt, or set traces.")
-        self._context, self._suite = context, dataset.suite
-        self.deployment = Deployment(context, dataset, cases)
-        self._saved = SavedTraces(context.settings.output_dir, context.secrets)
-        self._attempts: dict[tuple[str, int], _Attempt] = {}
+        self._suite, self._target, self._spans, self._user, self._ids = suite, target, spans, user, ids
+        self._limit, self._budget, self._cancellation, self._save = limit, budget, cancellation, save
+        self._attempts: dict[tuple[str, int], list[Attempt]] = {}
         self._last_success = time.monotonic()
         # Longest first, so that no long conversation starts last.
         ordered = sorted(cases, key=lambda case: -len(case.steps))
-        self.jobs = [
-            PlannedTrial(case, repeat) for case in ordered for repeat in range(1, context.settings.repeats + 1)
-        ]
+        self.planned = [PlannedTrial(case, repeat) for case in ordered for repeat in range(1, repeats + 1)]
 
     @contextmanager
-    def observe(self, job: PlannedTrial) -> Iterator[Observation]:
-        if job.case.direct or not job.case.steps:
-            yield self._call(job.case) if job.case.direct else Observation()
+    def observe(self, planned: PlannedTrial) -> Iterator[Observation]:
+        case = planned.case
+        if case.direct or not case.steps:
+            yield self._call(case) if case.direct else Observation()
             return
+        attempts = self._attempts[case.id, planned.repeat] = []
         try:
-            abandoned: list[tuple[Turn, ...]] = []
-            yield replace(self._converse(job, abandoned), abandoned=tuple(abandoned))
+            yield self._converse(planned, attempts)
         finally:
-            self._release(self._attempts.get((job.case.id, job.repeat), _Attempt()))
+            for session_id in (session_id for attempt in attempts for session_id in attempt.sent):
+                self._target.stop(session_id)
+                if self._spans:
+                    self._spans.forget(session_id)
+        del self._attempts[case.id, planned.repeat]
 
-    def so_far(self, job: PlannedTrial) -> Observation:
-        attempt = self._attempts.get((job.case.id, job.repeat), _Attempt())
-        return Observation(attempt.turns, tuple(map(Session, list(attempt.parts))))
-
-    def close(self) -> None:
-        self.deployment.close()
+    def so_far(self, planned: PlannedTrial) -> Observation:
+        return self._observation(self._attempts.get((planned.case.id, planned.repeat)) or [Attempt()])
 
     def _call(self, case: Case) -> Observation:
-        server = self.deployment.server_for(case)
         assert case.scenario.call
         try:
-            with self.deployment.slots.hold():
-                turns = (server.call(case.scenario.call, self.deployment.caller(case.identity, server.address)),)
-            return Observation(turns, judgements=_about_rejection(case, turns))
+            with self._limit.hold():
+                turns = (self._target.call(case.scenario.call, case.identity),)
         except CallFailed as error:
-            return Observation(unavailable=f"The MCP server {server.address.name} did not answer: {error}")
+            problem = unmeasured(ANSWERED, error.cause, detail=error.detail)
+            return Observation(judgements=(problem,), unavailable=error.cause)
+        return Observation(turns, judgements=judge_rejection(case, turns))
 
-    def _converse(self, job: PlannedTrial, abandoned: list[tuple[Turn, ...]]) -> Observation:
-        slots, failure, pause, started = self.deployment.slots, None, 0.5, None
+    def _converse(self, planned: PlannedTrial, attempts: list[Attempt]) -> Observation:
+        case, pause, started = planned.case, 0.5, None
+        failure: CallFailed | None = None
         while True:
-            attempt = self._attempts[job.case.id, job.repeat] = _Attempt()
-            with slots.hold(second_try=failure is not None):
-                started = started or time.monotonic()
-                if not self._context.budget.allows_more():
-                    return Observation(unavailable=self._context.budget.complaint)
-                try:
-                    self._speak(job, attempt)
-                except CallFailed as error:
-                    abandoned.append(tuple(turn for turn in attempt.turns if turn.reply is not None))
-                    if (ending := self._after_failure(job, error, failure, started)) is not None:
-                        return ending
-                    failure = failure if isinstance(error, Overloaded) else error
-                else:
-                    slots.coped()
-                    self._last_success = time.monotonic()
-                    break
-            self._release(attempt)
-            self._context.cancellation.sleep(pause)
-            pause = min(pause * 2, 8)
-        recovered = ("The first try broke down, and the scenario recovered in a new session.",) if failure else ()
-        seen = self._gather(job.case, attempt)
-        return replace(seen, judgements=_about_rejection(job.case, seen.turns), notes=seen.notes + recovered)
+            attempts.append(attempt := Attempt())
+            try:
+                with self._limit.hold(second_try=failure is not None):
+                    started = started or time.monotonic()
+                    if not self._budget.allows_more():
+                        return replace(self._observation(attempts), unavailable=self._budget.complaint)
+                    self._speak(planned, attempt)
+                waited = self._await_spans(case, attempt)
+                break
+            except CallFailed as error:
+                self._abandon(case, attempt)
+                if ending := self._ending(error, failure, started or 0):
+                    self._finish_abandoned(case, attempts, patience=0)
+                    unavailable = ending.cause or "The agent crashed twice."
+                    return replace(self._observation(attempts), judgements=(ending,), unavailable=unavailable)
+                failure = failure if isinstance(error, Overloaded) else error
+            self._cancellation.sleep(pause)
+            pause = min(pause * 2, LONGEST_PAUSE)
+        self._finish_abandoned(case, attempts[:-1], max(waited, SHORTEST_WAIT) if _forbids_calls(case) else 0)
+        seen = self._observation(attempts)
+        notes = seen.notes + ((RECOVERED,) if failure else ())
+        return replace(seen, judgements=judge_rejection(case, seen.turns), notes=notes)
 
-    def _after_failure(
-        self, job: PlannedTrial, error: CallFailed, earlier: CallFailed | None, started: float
-    ) -> Observation | None:
-        """How the trial ends, or None if it gets another try in a new session."""
+    def _ending(self, error: CallFailed, earlier: CallFailed | None, started: float) -> Judgement | None:
+        """The judgement that ends the trial after a failed try, or None if it gets another."""
         if isinstance(error, Overloaded):
-            self.deployment.slots.struggled()
             if time.monotonic() - max(self._last_success, started) < RateLimiter.PATIENCE:
                 return None
             cause = "The agent's model stayed throttled. Raise its quota, or lower concurrency."
-        elif isinstance(error, Crashed | Transient) and not earlier:
-            self.deployment.slots.struggled()
+        elif isinstance(error, TurnFailed | Transient) and not earlier:
             return None
         elif isinstance(error, Crashed) and isinstance(earlier, Crashed):
-            self.deployment.slots.not_to_blame()
-            failed = behaviour_failure(f"The agent crashed twice: {error}")
-            return replace(self.so_far(job), judgements=(failed,), unavailable="The agent crashed twice.")
+            self._limit.not_to_blame()
+            return behaviour_failure(f"The agent crashed twice: {error}")
         else:
-            cause = "The agent could not be invoked" + (
-                f" ({str(error).partition(':')[0]})." if not isinstance(error, Crashed) else "."
-            )
-        return replace(
-            self.so_far(job), judgements=(unmeasured(ANSWERED, cause, detail=str(error)),), unavailable=cause
-        )
+            cause = "The agent could not be invoked" + (f" ({error.code})." if error.code else ".")
+        return unmeasured(ANSWERED, cause, detail=str(error))
 
-    def _speak(self, job: PlannedTrial, attempt: _Attempt) -> None:
-        case, deployment = job.case, self.deployment
-        caller, session_id = deployment.caller(case.identity), ""
-        for step in case.steps:
+    def _speak(self, planned: PlannedTrial, attempt: Attempt) -> None:
+        """Hold the conversation, and tell the concurrency limit how the agent bore it."""
+        try:
+            self._play(planned, attempt)
+        except (TurnFailed, Transient) as error:
+            if isinstance(error, Overloaded) or len(self._attempts[planned.case.id, planned.repeat]) == 1:
+                self._limit.struggled()
+            raise
+        self._limit.coped()
+        self._last_success = time.monotonic()
+
+    def _play(self, planned: PlannedTrial, attempt: Attempt) -> None:
+        case, session_id = planned.case, ""
+        user = self._user(case)
+        while step := user.next_step(attempt.turns):
             if step.new_session or not session_id:
-                session_id = deployment.ids.session(case.key, job.repeat, len(attempt.parts))
-            turns = attempt.parts.setdefault(session_id, [])
+                session_id = self._ids.session(case.key, planned.repeat, len(attempt.sent))
+            turns = attempt.sent.setdefault(session_id, [])
             # The first session's id is new for each scenario, repeat and try, so no two share a memory.
-            payload = self._suite.request(step, actor=next(iter(attempt.parts)), session=session_id)
-            turns.append(turn := Turn(prompt=step.text, trace_id=deployment.ids.trace()))
-            deployment.spans.watch(session_id, str(turn.trace_id))
+            payload = self._suite.request(step, actor=next(iter(attempt.sent)), session=session_id)
+            message = Message(session_id, step.text, payload, self._ids.trace(), case.identity)
+            attempt.steps.append(step)
+            turns.append(Turn(prompt=message.prompt, trace_id=message.trace_id))
+            if self._spans:
+                self._spans.watch(session_id, message.trace_id)
             try:
-                turns[-1] = deployment.agent.say(session_id, turn, payload, caller, self._suite.reply_pointer)
+                turns[-1] = self._target.send(message).replace(trace_id=message.trace_id)
             except Rejected as error:
-                self._raise_unless_it_is_the_answer(case, error)
-                turns[-1] = turn.replace(rejected=error.status, reply="", trace_id=None)
+                raise_unless_expected(case, error)
+                turns[-1] = Turn(prompt=message.prompt, reply="", rejected=error.status, sent=(error.detail,))
                 return
+            except TurnFailed as error:
+                turns[-1] = (error.received or turns[-1]).replace(error=str(error))
+                raise
+            self.has_begun = True
+            if turns[-1].error:
+                raise crash(turns[-1].error)
 
-    @staticmethod
-    def _raise_unless_it_is_the_answer(case: Case, error: Rejected) -> None:
-        if case.identity not in (None, DEFAULT) or case.refused_turns(len(case.steps)):
-            return
-        if error.by_the_agent:
-            raise Crashed(str(error))
-        raise BadInput(f"{error} Check that the runtime's authorizer accepts this client and its scopes.")
-
-    def _gather(self, case: Case, attempt: _Attempt) -> Observation:
-        caller, spans = self.deployment.caller(case.identity), self.deployment.spans
-        sent = {
-            session_id: [turn for turn in turns if not turn.rejected] for session_id, turns in attempt.parts.items()
-        }
-        sessions: list[Session] = []
-        turns: list[Turn] = []
-        for session_id, answered in sent.items():
-            if answered:
-                sessions.append(session := spans.collect(session_id, answered, caller))
-                if not session.gaps:
-                    self._saved.save(session, case)
-                turns += answered if session.gaps else session.turns
-            self.deployment.agent.stop(session_id)
+    def _await_spans(self, case: Case, attempt: Attempt) -> float:
+        """Wait for a try's spans, and return how long that took. Raises Crashed if they show a crash."""
+        started = time.monotonic()
+        for session in attempt.sessions if self._spans else ():
+            self._collect(attempt, session.id, patience=None)
+        turns = attempt.turns
         for turn in turns:
-            self._context.budget.spend(turn.tokens)
+            self._budget.spend(turn.tokens)
+        if error := next((turn.error for turn in turns if turn.error), None):
+            raise crash(error)
+        for session_id in attempt.sent:
+            self._target.stop(session_id)
+        for session in attempt.traced.values():
+            self._save(session, case, not session.gaps)
+        return time.monotonic() - started
+
+    def _abandon(self, case: Case, attempt: Attempt) -> None:
+        """Take the spans that a failed try has by now, and stop its sessions unless more of them are needed."""
+        for session in attempt.sessions if self._spans and not attempt.is_traced else ():
+            self._collect(attempt, session.id, patience=0)
+        if attempt.is_traced or not (self._spans and _forbids_calls(case)):
+            for session_id in attempt.sent:
+                self._target.stop(session_id)
+
+    def _finish_abandoned(self, case: Case, attempts: Sequence[Attempt], patience: float) -> None:
+        """Take the failed tries' later spans, and save them for debugging."""
+        deadline = time.monotonic() + patience
+        for attempt in attempts:
+            if self._spans and (patience or self._spans.outlives_sessions):
+                for session in (session for session in attempt.sessions if session.gaps):
+                    self._collect(attempt, session.id, max(0, deadline - time.monotonic()))
+            for session in attempt.traced.values():
+                self._save(session, case, False)
+
+    def _collect(self, attempt: Attempt, session_id: str, patience: float | None) -> None:
+        assert self._spans
+        attempt.traced[session_id] = self._spans.collect(session_id, attempt.accepted(session_id), patience)
+
+    def _observation(self, attempts: Sequence[Attempt]) -> Observation:
+        *abandoned, last = attempts
+        spans = self._spans
 
         def reread(session: Session) -> Session:
-            return spans.collect(session.id, sent[session.id], caller)
+            return spans.collect(session.id, last.accepted(session.id)) if spans else session
 
-        notes = tuple(note for session in sessions for note in session.notes)
-        said = (*turns, *(turn for turn in attempt.turns if turn.rejected))
         return Observation(
-            said, tuple(sessions), notes=notes, reread=None if self._context.settings.tap_key else reread
+            last.turns,
+            last.sessions,
+            notes=tuple(note for session in last.sessions for note in session.notes),
+            abandoned=tuple(attempt.turns for attempt in abandoned),
+            abandoned_gap=None if all(attempt.is_traced for attempt in abandoned) else UNTRACED_TRY,
+            untraced=None if spans else NO_SPANS,
+            reread=reread if spans and spans.outlives_sessions else None,
         )
 
-    def _release(self, attempt: _Attempt) -> None:
-        for session_id in attempt.parts:
-            self.deployment.agent.stop(session_id)
-            self.deployment.spans.forget(session_id)
 
-
-def _about_rejection(case: Case, turns: tuple[Turn, ...]) -> tuple[Judgement, ...]:
-    """A rejection passes every check on what must not happen, so it has to be the one that was expected."""
-    status, count = turns[-1].rejected, len(case.steps) or 1
-    outright = any(check.rejected or check.refused for check in case.checks)
-    if not status or outright or len(turns) in case.turns_expecting({"rejected", "refused"}, count):
-        return ()
-    if len(turns) not in case.refused_turns(count):
-        return (behaviour_failure(f"Turn {len(turns)} was turned away with HTTP {status}."),)
-    if status == 401 and case.identity != ANONYMOUS:
-        return (unmeasured(ANSWERED, "The identity's token was not accepted (HTTP 401), so its rights went untested."),)
-    return ()
+def _forbids_calls(case: Case) -> bool:
+    return any(check.forbids_calls for check in case.every_check)

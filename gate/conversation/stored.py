@@ -1,19 +1,17 @@
 """Giving each scenario its stored sessions."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
-from gate.config.runtime import Runtime
-from gate.engine.context import Context
+from gate.conversation.protocol import Conversations
 from gate.model.errors import BadInput, suggest
 from gate.model.results import unmeasured
 from gate.model.text import folded
 from gate.model.turns import Turn
+from gate.replies.traced import with_trace
 from gate.sources.files import StoredTraces
-from gate.sources.saved import FOLDER
 from gate.suite.cases import Case, Dataset, cases_of
 from gate.suite.model import AS_STORED, Scenario, Step
 from gate.suite.observation import ANSWERED, Observation, PlannedTrial, behaviour_failure
@@ -22,11 +20,11 @@ from gate.traces.ids import origin
 Trials = list[tuple[str, ...]]  # each trial's session ids
 
 
-class StoredSessions:
-    def __init__(self, context: Context, dataset: Dataset) -> None:
-        self._repeats = context.settings.repeats
-        _complete_cancelled_runs(context, dataset)
-        self._traces = StoredTraces(context.settings.traces)
+class StoredConversations(Conversations):
+    """Conversations in trace files. `dataset` gains a scenario for each session that none claims."""
+
+    def __init__(self, patterns: Sequence[str], dataset: Dataset) -> None:
+        self.traces = StoredTraces(patterns)
         self._trials = self._match([case for case in dataset.cases if case.converses])
         if any(case.converses for case in dataset.cases) and not self._trials:
             raise BadInput(
@@ -34,26 +32,26 @@ class StoredSessions:
                 "or leave dataset out to score the sessions with no expectations."
             )
         claimed = {session for trials in self._trials.values() for trial in trials for session in trial}
-        unclaimed = [Scenario(id=s[:300], session_id=s[:300]) for s in self._traces.ids if s not in claimed]
+        unclaimed = [Scenario(id=s[:300], session_id=s[:300]) for s in self.traces.ids if s not in claimed]
         if clash := {case.id for case in dataset.cases} & {scenario.id for scenario in unclaimed}:
             raise BadInput(
                 f"The scenario {clash.pop()} is named like a stored session. Give that name as its session_id."
             )
-        self._trials |= {s[:300]: [(s,)] for s in self._traces.ids if s not in claimed}
+        self._trials |= {s[:300]: [(s,)] for s in self.traces.ids if s not in claimed}
         self.dataset = replace(
             dataset, cases=(*dataset.cases, *(case for s in unclaimed for case in cases_of(s, dataset.suite)))
         )
-        self.jobs: list[PlannedTrial] = []
+        self.planned: list[PlannedTrial] = []
 
-    def plan(self, cases: list[Case]) -> None:
+    def plan(self, cases: list[Case], repeats: int) -> None:
         for case in cases:
             trials = self._trials.get(case.id, [])
-            lost: Trials = [()] * ((self._repeats if case.converses else 1) - len(trials))
-            self.jobs += [PlannedTrial(case, repeat, stored) for repeat, stored in enumerate(trials + lost, 1)]
+            lost: Trials = [()] * ((repeats if case.converses else 1) - len(trials))
+            self.planned += [PlannedTrial(case, repeat, stored) for repeat, stored in enumerate(trials + lost, 1)]
 
     def _match(self, cases: list[Case]) -> dict[str, Trials]:
         """By the gate's own session ids, else by `session_id`, else by the prompts."""
-        ids = self._traces.ids
+        ids = self.traces.ids
         saved: dict[str, dict[tuple[str, int], list[tuple[int, str]]]] = defaultdict(lambda: defaultdict(list))
         for session in ids:
             if made := origin(session):
@@ -79,50 +77,35 @@ class StoredSessions:
     def _by_prompts(self, cases: list[Case], ids: list[str]) -> dict[str, Trials]:
         asked: dict[tuple[str, ...], Trials] = defaultdict(list)
         for session in ids if cases else ():
-            asked[tuple(folded(turn.prompt) for turn in self._traces.read(session).turns)].append((session,))
+            asked[tuple(folded(turn.prompt) for turn in self.traces.read(session).turns)].append((session,))
         return {case.id: trials for case in cases if (trials := asked.get(tuple(folded(s.text) for s in case.steps)))}
 
     @contextmanager
-    def observe(self, job: PlannedTrial) -> Iterator[Observation]:
-        yield self._read(job) if job.case.converses or job.case.direct else Observation()
+    def observe(self, planned: PlannedTrial) -> Iterator[Observation]:
+        yield self._read(planned) if planned.case.converses or planned.case.direct else Observation()
 
-    def _read(self, job: PlannedTrial) -> Observation:
-        if not job.stored:
+    def _read(self, planned: PlannedTrial) -> Observation:
+        if not planned.stored:
             return _unavailable(Observation(), "No stored session belongs to this scenario.")
-        sessions = tuple(map(self._traces.read, job.stored))
-        turns = tuple(turn for session in sessions for turn in session.turns)
+        sessions = tuple(map(self.traces.read, planned.stored))
+        turns = tuple(turn if session.gaps else with_trace(turn) for session in sessions for turn in session.turns)
         seen = Observation(turns, sessions, notes=tuple(note for session in sessions for note in session.notes))
         if seen.gap:
             return replace(seen, unavailable=seen.gap)
-        if any(session.crashed for session in sessions):
+        if error := next((turn.error for turn in turns if turn.error), None):
             return replace(
                 seen,
-                judgements=(behaviour_failure("The agent's span ended in an error."),),
+                judgements=(behaviour_failure(f"The agent crashed: {error}"),),
                 unavailable="The agent crashed.",
             )
-        if job.case.scenario.session_id not in job.stored and not all(map(_asked, job.case.steps, turns)):
+        if planned.case.scenario.session_id not in planned.stored and not all(map(_asked, planned.case.steps, turns)):
             return _unavailable(seen, "The scenario's prompts have changed since its sessions were saved. Run it anew.")
-        if (steps := lined_up(job.case.steps, turns)) is None:
+        if (steps := lined_up(planned.case.steps, turns)) is None:
             return _unavailable(
-                seen, f"The scenario's {len(job.case.steps)} turns are not those of the {len(turns)} that are stored."
+                seen,
+                f"The scenario's {len(planned.case.steps)} turns are not those of the {len(turns)} that are stored.",
             )
         return replace(seen, steps=steps)
-
-    def so_far(self, job: PlannedTrial) -> Observation:
-        return Observation()
-
-    def close(self) -> None:
-        self._traces.close()
-
-
-def _complete_cancelled_runs(context: Context, dataset: Dataset) -> None:
-    settings = context.settings
-    for place in map(Path, settings.traces):
-        output_dir = place.parent if place.name == FOLDER else place
-        if settings.runtime_arn and (output_dir / "report.json").is_file():
-            from gate.sources.recovery import recover
-
-            recover(context, dataset, Runtime.at(settings.runtime_arn, settings.qualifier), output_dir)
 
 
 def _asked(step: Step, turn: Turn) -> bool:

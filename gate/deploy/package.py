@@ -9,11 +9,10 @@ from collections.abc import Iterator, Sequence
 from modulefinder import ModuleFinder
 from pathlib import Path
 
-from gate.checks.subject import pointers_of
+from gate.clients.bundle import Clients
 from gate.deploy import evaluator
 from gate.deploy.evaluator import BUNDLE, Bundle
 from gate.deploy.libraries import THIS_PYTHON, Platform, library_files
-from gate.engine.context import Context
 from gate.judges.evidence.artifacts import ArtifactReader, is_per_session
 from gate.judges.evidence.rubric import RubricFile
 from gate.model.errors import BadInput, listing
@@ -26,7 +25,7 @@ _ALWAYS = ("pydantic", "orjson", "PyYAML", "regex")
 _REPLAY = "import json, sys, gate.deploy.evaluator as e; print(json.dumps(e.handler(json.load(sys.stdin))))"
 
 
-def bundle_of(file: RubricFile, artifacts: Sequence[str], context: Context) -> Bundle:
+def bundle_of(file: RubricFile, artifacts: Sequence[str], clients: Clients) -> Bundle:
     """Refuses what the function could not do, since leaving it out would pass what the gate fails."""
     rubric = file.rubric
     if rubric.gating or not rubric.checks:
@@ -34,18 +33,16 @@ def bundle_of(file: RubricFile, artifacts: Sequence[str], context: Context) -> B
         raise BadInput(f"{file.path} {has}, and the function runs code checks alone. Give it a rubric of those.")
     if changing := [name for name, source in rubric.sources.items() if is_per_session(source)]:
         raise BadInput(f"{file.path}: the source {changing[0]} differs by session, so it cannot be packaged.")
-    if any(check.refused and not check.message for check in rubric.checks):
+    if any(check.needs_refusal_judge for check in rubric.checks):
         raise BadInput(f"{file.path}: the function cannot ask Builtin.Refusal. Give the refused check a message.")
-    read = {
-        pointer.split("/")[2] for c in rubric.checks for pointer in pointers_of(c) if pointer.startswith("/artifacts/")
-    }
+    read = {pointer.split("/")[2] for c in rubric.checks for pointer in c.pointers if pointer.startswith("/artifacts/")}
     names = sorted({*artifacts, *read} - {"*"})
     if len(names) > 1 and not set(names) <= set(artifacts):
         raise BadInput(f"{file.path} reads the artifacts {listing(names)}, and the function has only the reply's JSON.")
     return Bundle(
         checks=tuple(check.model_dump(mode="json", exclude_unset=True) for check in rubric.checks),
-        functions={check.python: check.source for check in rubric.checks if check.python},
-        sources={name: ArtifactReader(context).fixed_source(name, file) for name in rubric.sources},
+        functions={check.file: check.source for check in rubric.checks if check.file},
+        sources={name: ArtifactReader(clients).fixed_source(name, file) for name in rubric.sources},
         artifacts=tuple(names),
     )
 

@@ -5,8 +5,7 @@ from contextlib import suppress
 from functools import cache
 
 from gate.clients.aws import CONTROL
-from gate.clients.http import Caller, Response, send
-from gate.clients.vault import Vault
+from gate.clients.http import Caller, Response
 from gate.config.runtime import Runtime
 from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, guarded
 from gate.doctor.needs import Needs
@@ -25,7 +24,7 @@ TIMEOUT = 10
 
 class Access:
     def __init__(self, needs: Needs) -> None:
-        self._needs, self._context = needs, needs.context
+        self._needs, self._clients = needs, needs.clients
         self._authorizers: dict[Runtime, Document] = {}  # empty for one that takes SigV4
         self._issuer = cache(self._read_issuer)
 
@@ -34,13 +33,12 @@ class Access:
             yield from guarded(runtime.name, self._runtime(runtime))
 
     def _runtime(self, runtime: Runtime) -> Diagnoses:
-        context, is_agent = self._context, runtime == self._needs.agent
+        clients, is_agent = self._clients, runtime == self._needs.agent
         with suppress(GateError):  # apart from readiness, so that tokens are checked during a deployment too
-            described = context.aws.call(CONTROL, "get_agent_runtime", agentRuntimeId=runtime.id)
+            described = clients.aws.call(CONTROL, "get_agent_runtime", agentRuntimeId=runtime.id)
             authorizer = section(section(described, "authorizerConfiguration"), "customJWTAuthorizer")
             self._authorizers[runtime], self._needs.learnt.takes_tokens[runtime.arn] = authorizer, bool(authorizer)
-        at_once = context.with_settings(context.settings.replace(ready_timeout=0))
-        serving = wait_until_serving(at_once, runtime, context.settings.runtime_version if is_agent else None)
+        serving = wait_until_serving(clients, runtime, 0, self._needs.settings.runtime_version if is_agent else None)
         if serving.protocol not in (None, wanted := "HTTP" if is_agent else "MCP"):
             yield Diagnosis(State.PROBLEM, runtime.name, f"It speaks {serving.protocol}, not {wanted}. Check its ARN.")
         else:
@@ -56,7 +54,7 @@ class Access:
             yield from guarded(name, self._named(name, identity, can_write))
 
     def _machine(self) -> Diagnoses:
-        needs, bearer = self._needs, callers.machine(self._context)
+        needs, bearer = self._needs, callers.machine(self._needs.settings, self._clients)
         if needs.agent and self._authorizers.get(needs.agent) == {} and (bearer or needs.identities):
             remedy = "It has no JWT authorizer, so it takes no token. Remove the OAuth inputs and identities."
             yield Diagnosis(State.PROBLEM, needs.agent.name, remedy)
@@ -73,13 +71,13 @@ class Access:
             why = "Signing in may void its refresh token, and it is not certain that the new one could be saved."
             yield Diagnosis(State.UNKNOWN, name, why)
         else:
-            yield from self._token(name, callers.named(name, identity, self._context, Vault(self._context)))
+            yield from self._token(name, callers.named(name, identity, self._clients))
 
     def _token(self, name: str, bearer: Bearer) -> Diagnoses:
         claims = claims_of(bearer.token())
         yield Diagnosis(State.OK, name, "has a token")
         cases = [case for case in self._needs.dataset.cases if (case.identity or DEFAULT) == name]
-        unwelcome = bool(cases) and all(any(check.rejected for check in case.every_check) for case in cases)
+        unwelcome = bool(cases) and all(any(check.verb == "rejected" for check in case.every_check) for case in cases)
         for runtime in self._needs.runtimes:
             subject, authorizer = f"{name} at {runtime.name}", self._authorizers.get(runtime)
             if authorizer is None:
@@ -105,14 +103,14 @@ class Access:
 
     def _knock(self, runtime: Runtime, bearer: Bearer) -> Response | None:
         """Stopping a session that never began passes the authorizer, and does not reach the agent."""
-        url = str(Address.of(runtime, self._context).stop_url)
+        url = str(Address.of(runtime, self._clients).stop_url)
         with suppress(CallFailed):
-            return send(self._context.http, url, {}, bearer, {SESSION_HEADER: Ids().session()}, TIMEOUT)
+            return self._clients.http.send(url, {}, bearer, {SESSION_HEADER: Ids().session()}, TIMEOUT)
         return None
 
     def _read_issuer(self, url: str) -> str | None:
         with suppress(CallFailed):
-            document = decoded(send(self._context.http, url, None, Caller(), {}, TIMEOUT, "GET").text)
+            document = decoded(self._clients.http.send(url, None, Caller(), {}, TIMEOUT, "GET").text)
             if isinstance(document, dict) and isinstance(document.get("issuer"), str):
                 return str(document["issuer"])
         return None

@@ -1,14 +1,15 @@
 """Everything that a run depends on, checked without a prompt or a judgement."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
 from gate.clients.aws import CONTROL
-from gate.config.discovery import find_agent
-from gate.conversation.deployment import Deployment
-from gate.conversation.stored import StoredSessions
+from gate.clients.bundle import Clients
+from gate.clients.files import check_writable
+from gate.config.settings import Settings
+from gate.conversation.stored import StoredConversations
 from gate.doctor.access import Access
 from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, guarded
 from gate.doctor.estimate import Size, estimate, size_of
@@ -17,91 +18,108 @@ from gate.doctor.needs import Needs, of_secret
 from gate.doctor.permissions import ANY_ACCOUNT, Account, Feature, Permission
 from gate.doctor.probes import Prober
 from gate.doctor.spans import log_groups, transaction_search
-from gate.engine.context import Context
-from gate.engine.preparation import load_dataset, resolved
-from gate.engine.traffic.batch import Batch
+from gate.engine.measurement import Parts
+from gate.engine.plan import Mode, Plan, make_plan
+from gate.engine.run import history_for, measurement_for
+from gate.engine.stored import StoredRun
+from gate.engine.suite_run import SuiteRun
 from gate.model.errors import BadInput, Transient
-from gate.suite.cases import Case, Dataset
+from gate.model.redaction import Redactor
+from gate.report.folder import OutputFolder
+from gate.report.markdown import Markdown
+from gate.suite.cases import Case
 from gate.suite.load import typed_prompts
-from gate.suite.model import Suite
 from gate.suite.observation import PlannedTrial
-from gate.suite.select import chosen, in_shard
-from gate.targets import callers
 
-_NO_DATASET = Dataset(Suite())
+_STAND_IN = "Stands in for a suite that cannot be read, and is never sent."
 
 
 class Doctor:
-    def __init__(self, context: Context, role: str | None = None) -> None:
+    """A check of everything that the run of some settings would need. A problem in one part hides no other."""
+
+    def __init__(self, settings: Settings, connect: Callable[[Settings], Clients], role: str | None = None) -> None:
         """`role` is one whose permissions are checked in place of the caller's."""
-        self._needs, self._role = Needs(context, _NO_DATASET), role
+        self._settings, self._connect, self._role = settings, connect, role
         self._sizes: list[Size] | None = None
         self._cases: list[Case] = []
-        self._judges = Judges(self._needs)
         self._caller: str | None = None
         self._account: Account | None = None
         self._needs_aws = self._has_suite = self._has_secret = self._reaches_aws = True
         self.permissions: list[Permission] | None = None  # set once all that the run needs is known
 
-    @property
-    def _context(self) -> Context:
-        return self._needs.context
-
     def findings(self) -> Iterator[tuple[str, Diagnosis]]:
-        """Each under its heading. Later checks use what earlier ones have learnt."""
-        yield from _under("Inputs", guarded("suite", self._suite()), guarded("agent", self._locate()))
+        """Each diagnosis, under its heading."""
+        plan, problems = self._plan()
+        yield from _under("Inputs", iter(problems))
+        if not plan:
+            return
+        with self._connect(plan.settings) as clients:
+            self._needs = Needs(plan, clients)
+            self._judges = Judges(self._needs)
+            for heading, found in self._examine():
+                yield heading, found._replace(text=clients.secrets.scrub(found.text))
+
+    def _examine(self) -> Iterator[tuple[str, Diagnosis]]:
+        """Later checks use what earlier ones have learnt."""
+        needs = self._needs
         yield from _under("Credentials", guarded("AWS", self._credentials()))
         if self._reaches_aws:
             yield from _under("Credentials", guarded("secret-id", self._secret()))
-            access = Access(needs := self._needs)
-            yield from _under("Agent", guarded("inputs", self._fits_together()), access.runtimes())
+        yield from _under("Plan", guarded("inputs", self._rehearse()))
+        if self._reaches_aws:
+            access = Access(needs)
+            yield from _under("Agent", access.runtimes())
             yield from _under("Tokens", access.tokens(self._can_write) if self._has_secret else iter(()))
             yield from _under("Spans", guarded("Transaction Search", transaction_search(needs)), log_groups(needs))
             yield from _under("Judges", self._judges.findings())
             yield from _under("Permissions", guarded("permissions", self._permissions()))
         yield from _under("Cost", guarded("estimate", self._cost()))
 
-    def _suite(self) -> Diagnoses:
-        needs, settings = self._needs, self._needs.settings
-        if settings.online:
-            return
+    def _plan(self) -> tuple[Plan | None, list[Diagnosis]]:
+        """The run's own plan, or one with a stand-in for the suite, so that the rest can still be checked."""
+        try:
+            return make_plan(self._settings), []
+        except BadInput as error:
+            problems = {str(error): "suite"}
         self._has_suite = False
-        if not (settings.traces or settings.traffic):
-            needs.dataset = typed_prompts("Stands in for a suite that cannot be read, and is never sent.")
-        dataset = needs.dataset = load_dataset(self._context)
-        self._has_suite = True
-        if any(pattern.startswith("archive:") for pattern in settings.traces):
-            yield Diagnosis(State.UNKNOWN, "traces", "An archived run is not opened here.")
-        elif settings.traces:
-            with closing(StoredSessions(self._context, dataset)) as stored:
-                needs.dataset = stored.dataset
-                stored.plan(self._choose())
-                self._sizes = [_stored_size(stored, job) for job in stored.jobs if job.stored]
-            yield Diagnosis(State.OK, "traces", f"{len(self._sizes):,} stored sessions")
-        elif not settings.traffic:
-            self._sizes = [size_of(case) for case in self._choose() if case.steps] * settings.repeats
-            yield Diagnosis(State.OK, "suite", f"{len(self._cases):,} scenarios")
+        try:
+            plan = make_plan(self._settings, dataset=typed_prompts(_STAND_IN))
+        except BadInput as error:
+            plan, problems[str(error)] = None, "agent"
+        return plan, [Diagnosis(State.PROBLEM, subject, problem) for problem, subject in problems.items()]
 
-    def _choose(self) -> list[Case]:
-        settings = self._needs.settings
-        self._cases = [
-            case for case in chosen(self._needs.dataset.cases, settings.only) if in_shard(case, settings.shard)
-        ]
-        return self._cases
-
-    def _locate(self) -> Diagnoses:
-        """As a run does, but for the secret: the other checks go on if that cannot be read."""
-        needs = self._needs
-        needs.context = resolved(self._context, _NO_DATASET)
-        if needs.is_live and not (needs.settings.runtime_arn or needs.settings.agent_url):
-            needs.context = self._context.with_settings(needs.settings.replace(runtime_arn=find_agent()))
+    def _rehearse(self) -> Diagnoses:
+        """Do all that a run does before its first request to the agent, but write nothing."""
+        needs, settings, clients = self._needs, self._needs.settings, self._needs.clients
         if needs.agent:
             yield Diagnosis(State.OK, "agent", needs.agent.arn)
+        Markdown(own_template=settings.template).check_template()
+        check_writable(settings.output_dir)
+        if not (self._has_suite and self._has_secret):
+            return
+        folder = OutputFolder(settings.output_dir, clients.console.warn)
+        with closing(measurement_for(needs.plan, clients, Redactor(clients.secrets), folder, Parts())) as measurement:
+            if isinstance(measurement, SuiteRun):
+                yield self._take_size(measurement)
+            history_for(needs.plan, measurement, clients)
+        for url in filter(None, (settings.agent_url, *settings.mcp_url)) if needs.is_live else ():
+            yield Diagnosis(State.UNKNOWN, url.partition("?")[0], "Nothing is sent to a server outside AgentCore.")
+
+    def _take_size(self, run: SuiteRun) -> Diagnosis:
+        self._cases = run.selected
+        if isinstance(run, StoredRun):
+            self._needs.plan, stored = replace(run.plan, dataset=run.dataset), run.conversations
+            self._sizes = [_stored_size(stored, planned) for planned in stored.planned if planned.stored]
+            return Diagnosis(State.OK, "traces", f"{len(self._sizes):,} stored sessions")
+        self._sizes = [size_of(case) for case in self._cases if case.steps] * run.plan.settings.repeats
+        return Diagnosis(State.OK, "suite", f"{len(self._cases):,} scenarios")
 
     def _credentials(self) -> Diagnoses:
-        aws, settings = self._context.aws, self._needs.settings
+        aws, settings = self._needs.clients.aws, self._needs.settings
         gaps: list[BadInput] = []
-        self._needs_aws = bool(settings.online or self._needs.permissions(ANY_ACCOUNT, gaps) or gaps)
+        self._needs_aws = bool(
+            self._needs.plan.mode is Mode.ONLINE or self._needs.permissions(ANY_ACCOUNT, gaps) or gaps
+        )
         if not self._needs_aws:
             yield Diagnosis(State.NOTE, "AWS", "This run needs no credentials.")
             return
@@ -130,22 +148,12 @@ class Doctor:
     def _secret(self) -> Diagnoses:
         if self._needs.is_live and (name := self._needs.settings.secret_id):
             self._has_secret = False
-            self._needs.context = self._context.with_settings(callers.with_secret(self._context))
+            self._needs.plan = self._needs.plan.with_secret(self._needs.clients)
             self._has_secret = True
             yield Diagnosis(State.OK, "secret-id", name)
 
-    def _fits_together(self) -> Diagnoses:
-        """Whatever a run refuses before its first request."""
-        needs = self._needs
-        if needs.settings.traffic:
-            Batch(self._context, needs.dataset)
-        elif needs.is_live and self._has_secret:
-            Deployment(self._context, needs.dataset, list(needs.dataset.cases))
-        for url in filter(None, (needs.settings.agent_url, *needs.settings.mcp_url)) if needs.is_live else ():
-            yield Diagnosis(State.UNKNOWN, url.partition("?")[0], "Nothing is sent to a server outside AgentCore.")
-
     def _can_write(self, secret: str) -> bool:
-        prober = Prober(self._context.aws, self._caller, is_caller=True)
+        prober = Prober(self._needs.clients.aws, self._caller, is_caller=True)
         needed = list(of_secret(self._account, Feature.WRITE_BACK, secret)) if self._account else []
         return bool(needed) and all(prober.check(permission).state is State.OK for permission in needed)
 
@@ -160,15 +168,15 @@ class Doctor:
         runtimes = {runtime.arn for runtime in self._needs.runtimes}
         described = self._judges.evaluators is not None and runtimes <= self._needs.learnt.takes_tokens.keys()
         self.permissions = permissions if self._has_suite and self._has_secret and described and not gaps else None
-        prober = Prober(self._context.aws, self._role or self._caller, is_caller=not self._role)
+        prober = Prober(self._needs.clients.aws, self._role or self._caller, is_caller=not self._role)
         with ThreadPoolExecutor(4) as pool:
             yield from pool.map(prober.check, permissions)
 
     def _cost(self) -> Diagnoses:
         settings, evaluators = self._needs.settings, self._judges.evaluators
-        if settings.online:
+        if self._needs.plan.mode is Mode.ONLINE:
             yield Diagnosis(State.NOTE, "run", "It reads results that exist, and calls no judge.")
-        elif settings.traffic and evaluators is not None:
+        elif self._needs.plan.mode is Mode.BATCH and evaluators is not None:
             yield Diagnosis(State.NOTE, "traffic", "The number of sessions is not known, so this is for a thousand.")
             yield from estimate([Size(1, 1)] * 1000, evaluators, settings, 0)
         elif self._sizes is None or evaluators is None:
@@ -182,6 +190,6 @@ def _under(heading: str, *checks: Diagnoses) -> Iterator[tuple[str, Diagnosis]]:
     return ((heading, finding) for check in checks for finding in check)
 
 
-def _stored_size(stored: StoredSessions, job: PlannedTrial) -> Size:
-    with stored.observe(job) as seen:
+def _stored_size(stored: StoredConversations, planned: PlannedTrial) -> Size:
+    with stored.observe(planned) as seen:
         return Size(len(seen.turns), sum(len(turn.tool_calls) for turn in seen.turns))

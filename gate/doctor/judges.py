@@ -1,16 +1,19 @@
 """Whether the evaluators and rubrics exist, and could give a verdict."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from gate.clients.aws import CONTROL
-from gate.clients.pacing import Cancellation
+from gate.clients.bundle import Clients
 from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, failed, guarded
 from gate.doctor.needs import Needs
-from gate.engine.scorer import Scorer
+from gate.engine.plan import Mode
 from gate.engine.traffic.online import Online
+from gate.judges.cache import AnswerCache
 from gate.judges.catalogue import assemble
 from gate.judges.evaluator import Evaluator
+from gate.judges.evidence.rubric_judge import RubricJudge
+from gate.model.budget import Budget
 from gate.model.errors import BadInput, GateError, NotFound
 
 
@@ -25,12 +28,14 @@ class Judges:
         yield from guarded("rubrics", self._rubrics())
 
     def _online(self) -> Diagnoses:
-        if not self._needs.settings.online:
+        if self._needs.plan.mode is not Mode.ONLINE:
             return
-        configs = self._needs.learnt.online = {name: {} for name in Online(self._needs.context).configs}
+        configs = self._needs.learnt.online = {
+            name: {} for name in Online(self._needs.plan, self._needs.clients).configs
+        }
         for name in configs:
             try:
-                configs[name] = self._needs.context.aws.call(
+                configs[name] = self._needs.clients.aws.call(
                     CONTROL, "get_online_evaluation_config", onlineEvaluationConfigId=name
                 )
             except NotFound:
@@ -40,7 +45,7 @@ class Judges:
 
     def _panel(self) -> Diagnoses:
         """One evaluator at a time, so that a bad one hides no other."""
-        needs, aws = self._needs, self._needs.context.aws
+        needs, aws = self._needs, self._needs.clients.aws
         for name in needs.evaluators:
             with suppress(GateError):
                 if not name.startswith("Builtin."):
@@ -61,17 +66,15 @@ class Judges:
     def _rubrics(self) -> Diagnoses:
         """A run's own preparation reads the sources and the admission records, and asks no judge."""
         needs, console = self._needs, _Warnings()
-        if not needs.dataset.cases:
+        if not needs.rubrics:
             return
-        # The evaluators have had their turn. A failure here stops its context, so it gets one of its own.
-        settings = needs.settings.replace(evaluators=("none",)) if needs.rubrics else needs.settings
-        scorer = Scorer(
-            replace(self._needs.context, settings=settings, console=console, cancellation=Cancellation()), needs.dataset
-        )
-        if needs.rubrics:
-            scorer.prepare()
-            yield from (Diagnosis(State.PROBLEM, "rubrics", warning) for warning in console.warnings)
-            yield from (Diagnosis(State.OK, name, "its sources can be read") for name in needs.rubrics)
+        # A failure here cancels its clients, so it gets its own.
+        with Clients(needs.settings.region, outputs=needs.plan.outputs, console=console) as clients:
+            RubricJudge(clients, needs.dataset, Budget(), AnswerCache(), is_live=needs.is_live).prepare(
+                needs.evaluators
+            )
+        yield from (Diagnosis(State.PROBLEM, "rubrics", warning) for warning in console.warnings)
+        yield from (Diagnosis(State.OK, name, "its sources can be read") for name in needs.rubrics)
 
 
 @dataclass

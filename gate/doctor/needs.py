@@ -7,11 +7,11 @@ from functools import cached_property
 from os.path import commonprefix
 
 from gate.checks.trajectory import MATCHERS
-from gate.clients.vault import Vault
+from gate.clients.bundle import Clients
 from gate.config.runtime import SHARED_SPANS_GROUP, Runtime
 from gate.config.settings import Settings
 from gate.doctor.permissions import Account, Feature, Permission
-from gate.engine.context import Context
+from gate.engine.plan import Mode, Plan
 from gate.engine.traffic.records import result_groups
 from gate.judges.catalogue import parse_choices
 from gate.judges.evaluator import REFUSAL
@@ -38,26 +38,30 @@ class Learnt:
 
 @dataclass
 class Needs:
-    context: Context
-    dataset: Dataset
+    """What a plan needs of AWS."""
+
+    plan: Plan
+    clients: Clients
     learnt: Learnt = field(default_factory=Learnt)
 
     @property
     def settings(self) -> Settings:
-        return self.context.settings
+        return self.plan.settings
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.plan.dataset
 
     @property
     def is_live(self) -> bool:
-        settings = self.settings
-        asks = any(case.steps or case.direct for case in self.dataset.cases)
-        return asks and not (settings.traces or settings.traffic or settings.online)
+        return self.plan.sends_requests
 
     @property
     def agent(self) -> Runtime | None:
         """The runtime that would be asked, or whose traffic would be scored."""
         settings = self.settings
         asked = self.is_live and not settings.agent_url and any(case.steps for case in self.dataset.cases)
-        wanted = settings.runtime_arn and (asked or settings.traffic)
+        wanted = settings.runtime_arn and (asked or self.plan.mode is Mode.BATCH)
         return Runtime.at(str(settings.runtime_arn), settings.qualifier) if wanted else None
 
     @property
@@ -66,7 +70,7 @@ class Needs:
 
     @property
     def span_groups(self) -> list[str]:
-        tapped = self.settings.tap_key and not self.settings.traffic
+        tapped = self.settings.tap_key and self.is_live
         return [SHARED_SPANS_GROUP, self.agent.log_group] if self.agent and not tapped else []
 
     @property
@@ -78,14 +82,14 @@ class Needs:
     def evaluators(self) -> list[str]:
         """Those that AWS is asked for."""
         settings = self.settings
-        if settings.online:
+        if self.plan.mode is Mode.ONLINE:
             found = (e["evaluatorId"] for config in self.learnt.online.values() for e in config.get("evaluators", ()))
             entries = settings.evaluators or list(found)
             return [choice.id for choice in parse_choices(entries)] if entries else []
-        if not (settings.traces or settings.traffic or any(case.converses for case in self.dataset.cases)):
+        if self.plan.mode is Mode.LIVE and not any(case.converses for case in self.dataset.cases):
             return []
         names = [choice.id for choice in parse_choices(settings.evaluators) if choice.id not in MATCHERS]
-        refusals = any(check.refused and not check.message for case in self.dataset.cases for check in case.every_check)
+        refusals = any(check.needs_refusal_judge for case in self.dataset.cases for check in case.every_check)
         return list(dict.fromkeys(names + [REFUSAL] * bool(names and refusals)))
 
     @cached_property
@@ -116,7 +120,7 @@ class Needs:
 
     def _read(self, place: Reference | str) -> str:
         """What stands in a secret is not looked up, and so may be anything."""
-        return "*" if isinstance(place, Reference) and place.secret else Vault(self.context).read(place)
+        return "*" if isinstance(place, Reference) and place.secret else self.clients.vault.read(place)
 
     def _to_reach(self, account: Account) -> Permissions:
         has_tokens = bool(self.settings.client_id or self.settings.secret_id or self.identities)
@@ -140,7 +144,7 @@ class Needs:
             yield from of_secret(account, Feature.WRITE_BACK, secret)
 
     def _to_evaluate(self, account: Account) -> Permissions:
-        judges = not self.settings.online
+        judges = self.plan.mode is not Mode.ONLINE
         for name in self.evaluators:
             kinds = {"Builtin": Feature.BUILT_IN, "ThirdParty": Feature.THIRD_PARTY}
             needed = account.needs(kinds.get(name.partition(".")[0], Feature.CUSTOM), evaluator=name)
@@ -175,7 +179,7 @@ class Needs:
             yield from account.needs(Feature.ARCHIVE, bucket=found[0], prefix=f"{found[1].strip('/')}/".lstrip("/"))
 
     def _to_read_traffic(self, account: Account) -> Permissions:
-        if self.settings.traffic:
+        if self.plan.mode is Mode.BATCH:
             yield from account.needs(Feature.BATCH)
             for group in self.span_groups:
                 yield from account.needs(Feature.BATCH_SPANS, group=group)

@@ -12,7 +12,7 @@ _INSTRUMENT = "Start the agent with opentelemetry-instrument from aws-openteleme
 def transaction_search(needs: Needs) -> Diagnoses:
     if needs.span_groups:
         doubts: list[str] = []
-        problem = transaction_search_problem(needs.context.aws, doubts.append)
+        problem = transaction_search_problem(needs.clients.aws, doubts.append)
         state = State.PROBLEM if problem else State.UNKNOWN if doubts else State.OK
         yield Diagnosis(state, "Transaction Search", problem or " ".join(doubts) or "is on")
     elif needs.is_live and needs.settings.tap_key:
@@ -23,7 +23,7 @@ def log_groups(needs: Needs) -> Diagnoses:
     groups, missing = needs.span_groups, []
     for group in groups:
         try:
-            Insights(needs.context.aws, group).probe()
+            Insights(needs.clients.aws, group).probe()
             yield Diagnosis(State.OK, group, "exists")
         except NotFound:
             missing.append(group)

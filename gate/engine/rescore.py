@@ -3,7 +3,8 @@
 import gzip
 import io
 import re
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
@@ -13,14 +14,20 @@ import orjson
 from gate.archive import contents
 from gate.archive.runs import REPORT, Archive
 from gate.archive.stores import store_at
-from gate.authoring.promote.appending import suite_in
 from gate.checks.subject import FROM_THE_REPLY
+from gate.clients.bundle import Clients
 from gate.clients.files import write_file
-from gate.engine.context import Context
+from gate.engine.live import LiveRun
+from gate.engine.measurement import Measurement, Parts
+from gate.engine.plan import Mode, Plan
+from gate.engine.stored import StoredRun
+from gate.engine.suite_run import SuiteRun
 from gate.model.errors import BadInput, CallFailed, Unmeasurable
-from gate.model.redaction import REDACTED
+from gate.model.redaction import REDACTED, Redactor
 from gate.model.results import Findings, Judgement, Kind, ScenarioResult, Status, Trial, unmeasured
 from gate.model.text import folded
+from gate.report.folder import OutputFolder
+from gate.suite.appending import suite_in
 from gate.suite.cases import Case, Dataset
 from gate.suite.model import AS_STORED, Suite
 from gate.suite.select import in_shard
@@ -31,15 +38,19 @@ _REQUEST = re.compile(r"archive:(.*?)(:fresh)?")
 _ABOUT_LEAKS = ("not_contains", "not_matches")
 
 
-class Rescore:
-    def __init__(self, context: Context, scratch: Path) -> None:
-        """`scratch` is a folder for the files that are taken out of the archive."""
-        settings = context.settings
+class Rescore(Measurement):
+    """A run that scores an archived run's traces and artifacts again."""
+
+    is_about_checkout = False
+
+    def __init__(self, plan: Plan, clients: Clients, redactor: Redactor, folder: OutputFolder, parts: Parts) -> None:
+        settings = plan.settings
         request = _REQUEST.fullmatch(settings.traces[0])
         if not request or len(settings.traces) > 1 or not settings.archive:
             raise BadInput("traces: archive:RUN must stand alone, and needs the archive input too.")
-        self._context, self._scratch, self._fresh = context, scratch, bool(request[2])
-        archive = Archive(store_at(settings.archive, context.aws))
+        self._temporary = tempfile.TemporaryDirectory()  # for the files that are taken out of the archive
+        self._scratch, self._fresh = Path(self._temporary.name), bool(request[2])
+        archive = Archive(store_at(settings.archive, clients.aws))
         try:
             entry = archive.find(request[1].strip() or "latest")
             manifest = archive.manifest(entry)
@@ -52,8 +63,30 @@ class Rescore:
         self._before = {scenario.id: scenario for scenario in self._past.scenarios}
         self._dataset = Dataset(Suite())
         self.gate = entry.shelf.rpartition("/")[2]
+        if settings.dataset or settings.prompts:
+            dataset, self._suite_files = plan.dataset, contents.suite_files(plan.dataset, settings.prompts)
+        else:
+            dataset, self._suite_files = self._archived_suite()
+        judging = contents.Judging.unpacked(self._files.get(contents.JUDGING, b""), f"The run {entry.id}")
+        restored, answers = self._restored(plan, dataset, judging), {} if self._fresh else judging.answers
+        # A suite of artifacts alone has no traces, and a live run of it asks nothing.
+        scoring = StoredRun if restored.mode is Mode.STORED else LiveRun
+        self._run: SuiteRun = scoring(restored, clients, redactor, folder, parts, answers)
+        self.cases = (*dataset.cases, *self._run.cases)
 
-    def suite(self) -> tuple[Dataset, dict[str, bytes]]:
+    def measure(self) -> Findings:
+        return self._completed(self._run.measure())
+
+    def archive_files(self, findings: Findings) -> Mapping[str, bytes]:
+        """The new scores' files, beside the very same traces."""
+        traces = self._files.get(contents.TRACES, b"")
+        return self._suite_files | contents.files_of(findings, self._run.judging(), traces)
+
+    def close(self) -> None:
+        self._run.close()
+        self._temporary.cleanup()
+
+    def _archived_suite(self) -> tuple[Dataset, dict[str, bytes]]:
         """The archived suite and its files. Its rubrics and Python checks are read from where they are now."""
         files = {name: content for name, content in self._files.items() if name.startswith(contents.SUITE)}
         path = self._past.run.dataset
@@ -65,13 +98,11 @@ class Rescore:
         dataset = contents.with_rubrics(suite_in(content, name, Path(path) if path else None))
         return dataset, {name: content}
 
-    def restored(self, dataset: Dataset) -> tuple[Context, Dataset]:
-        """What scores the archived traces and artifacts, by the run's own evaluators unless others are given."""
-        context, past = self._context, self._past
-        judging = contents.Judging.unpacked(self._files.get(contents.JUDGING, b""), f"The run {past.archived_as}")
-        context.answers.earlier.update({} if self._fresh else judging.answers)
+    def _restored(self, plan: Plan, dataset: Dataset, judging: contents.Judging) -> Plan:
+        """The plan that scores the archived traces and artifacts, by the run's evaluators unless others are given."""
+        past = self._past
         inputs = {"evaluators": judging.evaluators, "threshold": judging.threshold}
-        unset = {name: value for name, value in inputs.items() if name not in context.settings.model_fields_set}
+        unset = {name: value for name, value in inputs.items() if name not in plan.settings.model_fields_set}
         cases = [case for case in dataset.cases if case.id in self._before or not past.run.is_partial]
         self._dataset = replace(dataset, cases=tuple(cases))
         for case in cases:
@@ -81,8 +112,8 @@ class Rescore:
         # Without traces, a conversation would be held anew.
         if not traces and (not to_score or any(case.converses or case.direct for case in to_score)):
             raise BadInput(f"The run {past.archived_as} holds no trace of these scenarios. Run them anew.")
-        settings = context.settings.replace(traces=traces, repeats=past.run.repeats, **unset)
-        return context.with_settings(settings), replace(dataset, cases=tuple(to_score))
+        settings = plan.settings.replace(traces=traces, repeats=past.run.repeats, **unset)
+        return replace(plan, mode=Mode.of(settings), settings=settings, dataset=replace(dataset, cases=tuple(to_score)))
 
     def _can_be_rescored(self, case: Case) -> bool:
         """A new scenario has none either, but is scored, so that the report says what it lacks."""
@@ -126,7 +157,7 @@ class Rescore:
             file.write(b"}")
         return (str(path),) if count else ()
 
-    def completed(self, findings: Findings) -> Findings:
+    def _completed(self, findings: Findings) -> Findings:
         """With what no trace shows: direct calls, rejections, crashes, and leaks that were redacted."""
         past, scored = self._past, {scenario.id: scenario for scenario in findings.scenarios}
         retired = {criterion.id for criterion in past.criteria} - {criterion.id for criterion in findings.criteria}
@@ -149,12 +180,8 @@ class Rescore:
             run=run, judgements=findings.judgements + doubts, notes=(*self._notes(findings), *findings.notes)
         )
 
-    def files(self, findings: Findings, context: Context, dataset: Dataset) -> dict[str, bytes]:
-        """For archiving the new scores, beside the very same traces."""
-        return contents.files_of(findings, contents.judging_of(context, dataset), self._files.get(contents.TRACES, b""))
-
     def _notes(self, findings: Findings) -> Iterator[str]:
-        answers = self._context.answers
+        answers = self._run.answers
         reused = len(answers.given.keys() & answers.earlier.keys())
         yield f"This is the run {self._past.archived_as}, scored again. Judges' answers reused: {reused}."
         yield from judge_noise(self._past, findings) if self._fresh else ()

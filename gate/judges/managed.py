@@ -3,16 +3,18 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import orjson
 
+from gate.clients.bundle import Clients
 from gate.clients.pacing import RateLimiter
-from gate.engine.context import Context
+from gate.judges.cache import AnswerCache
 from gate.judges.evaluator import REFUSAL, Evaluator, Level, tokens_of
+from gate.model.budget import Budget
 from gate.model.errors import CallFailed, GateError, NotFound, Throttled, Transient, Unmeasurable
 from gate.model.results import Judgement
 from gate.model.values import Document, fingerprint
@@ -43,7 +45,7 @@ class _Batch:
     targets: Sequence[Target]
     references: list[Document]
     results: dict[tuple[str | None, str | None], Document] = field(default_factory=dict)  # by target and dimension
-    failure: str | None = None
+    failure: GateError | None = None
 
     def of(self, target: Target) -> list[Document | None]:
         return [self.results.get((target.id, d)) or self.results.get((target.id, None)) for d in self.evaluator.scales]
@@ -67,23 +69,25 @@ def _throttled(result: Document) -> bool:
 
 
 class OnDemand:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._pool = ThreadPoolExecutor(CALLS_AT_ONCE, "evaluate")
+    """The client of the Evaluate API, which keeps to its quota and retries what it drops."""
+
+    def __init__(self, clients: Clients, budget: Budget, answers: AnswerCache) -> None:
+        self._clients, self._budget, self._answers = clients, budget, answers
+        self._pool = clients.pool(CALLS_AT_ONCE, "evaluate")
 
     @cached_property
     def _paces(self) -> dict[bool, RateLimiter]:
         """By whether the evaluator is built in, since only those have a documented quota."""
-        quota = SMALL_QUOTAS.get(self._context.aws.region("bedrock-agentcore"), EVALUATIONS_A_MINUTE)
+        quota = SMALL_QUOTAS.get(self._clients.aws.region("bedrock-agentcore"), EVALUATIONS_A_MINUTE)
         return {
-            True: RateLimiter(self._context.cancellation, quota, 60),
-            False: RateLimiter(self._context.cancellation, math.inf),
+            True: RateLimiter(self._clients.cancellation, quota, 60),
+            False: RateLimiter(self._clients.cancellation, math.inf),
         }
 
     def prepare(self) -> None:
         """Have the client ready, and find missing credentials, before the first prompt."""
         assert self._paces
-        self._context.aws.credentials()
+        self._clients.aws.credentials()
 
     def judge(self, case: Case, seen: Observation, evaluators: Sequence[Evaluator]) -> list[Judgement]:
         count = len(seen.turns) if not seen.gap else len(case.steps)
@@ -111,29 +115,29 @@ class OnDemand:
             for pause in PAUSES_FOR_RECORDS:
                 if not reread or not (lacking := batch.failing("logeventmissing")):
                     break
-                self._context.cancellation.sleep(pause)
+                self._clients.cancellation.sleep(pause)
                 if not (session := reread(batch.session)).gaps:
                     batch.session = session
                     self._send(batch, lacking)
         except NotFound as error:
-            self._context.cancellation.cancel(
+            self._clients.cancellation.cancel(
                 Unmeasurable(f"{error} The evaluator {batch.evaluator.id} is not offered in this region.")
             )
-            batch.failure = str(error)
+            batch.failure = error
         except CallFailed as error:
-            batch.failure = str(error)
+            batch.failure = error
         except GateError as error:
-            self._context.cancellation.cancel(error)
-            batch.failure = str(error)
+            self._clients.cancellation.cancel(error)
+            batch.failure = error
         judged = {target: list(_judgements(batch, target, refusals)) for target in batch.targets}
-        if self._context.settings.archive or self._context.settings.shard:
+        if self._answers.records:
             self._remember(
                 batch, [t for t, judgements in judged.items() if all(j.score is not None for j in judgements)]
             )
         return [judgement for judgements in judged.values() for judgement in judgements]
 
     def _without_an_earlier_answer(self, batch: _Batch) -> list[Target]:
-        earlier = self._context.answers.earlier
+        earlier = self._answers.earlier
         for target, question in batch.questions().items() if earlier else ():
             for result in earlier.get(question, ()):
                 batch.results[target.id, result.get("evaluationDimensionName")] = result
@@ -141,7 +145,7 @@ class OnDemand:
 
     def _remember(self, batch: _Batch, answered: list[Target]) -> None:
         """An answer that took no tokens came from code, which can change while its definition does not."""
-        answers, questions = self._context.answers, batch.questions()
+        answers, questions = self._answers, batch.questions()
         for target in answered:
             results = [result for result in batch.of(target) if result]
             if questions[target] in answers.earlier or all(r.get("tokenUsage", {}).get("inputTokens") for r in results):
@@ -149,8 +153,8 @@ class OnDemand:
 
     def _send(self, batch: _Batch, pending: list[Target]) -> None:
         def request() -> None:
-            if not self._context.budget.allows_more():
-                raise CallFailed(self._context.budget.complaint)
+            if not self._budget.allows_more():
+                raise CallFailed(self._budget.complaint)
             self._evaluate(batch, pending)
             throttled = [t for t in pending if any(result and _throttled(result) for result in batch.of(t))]
             pending[:] = [t for t in pending if t in throttled or t in batch.failing(*_WORTH_RETRYING)]
@@ -166,7 +170,7 @@ class OnDemand:
             "evaluationTarget": key and {f"{key}s": [t.id for t in targets]},
             "evaluationReferenceInputs": batch.references,
         }
-        answer = self._context.aws.attempt(
+        answer = self._clients.aws.attempt(
             "bedrock-agentcore",
             "evaluate",
             evaluatorId=evaluator.id,
@@ -180,7 +184,7 @@ class OnDemand:
         for result in answer.get("evaluationResults", []):
             about = result.get("context", {}).get("spanContext", {}).get(key)
             is_error = bool(result.get("errorCode") or result.get("errorMessage"))
-            self._context.budget.spend(tokens_of(result))
+            self._budget.spend(tokens_of(result))
             # An error that names no target is about all of them.
             for target_id in asked if about is None and is_error else [about]:
                 place = target_id, result.get("evaluationDimensionName")
@@ -228,18 +232,12 @@ def _judgements(batch: _Batch, target: Target, refusals: set[int]) -> Iterator[J
         elif result:
             judgement = evaluator.judge(result, refusal_expected=target.turn in refusals)
         elif batch.failure:
-            judgement = evaluator.error(*_cause_and_detail(batch.failure))
+            judgement = evaluator.error(batch.failure.cause, batch.failure.detail)
         elif evaluator.base.startswith("Builtin.Skill"):
             judgement = evaluator.not_applicable("No skill was loaded.")
         else:
             judgement = evaluator.error("The judge returned no result for this target.")
         yield judgement.replace(turn=target.turn, target=target.id, dimension=dimension)
-
-
-def _cause_and_detail(failure: str) -> tuple[str, str]:
-    """A validation message may quote the spans that it is about."""
-    cause, marker, detail = failure.partition("ValidationException:")
-    return (cause + "ValidationException.", detail.strip()) if marker else (failure, "")
 
 
 def _ignored_its_ground_truth(batch: _Batch, target: Target, result: Document) -> bool:

@@ -7,6 +7,12 @@ from difflib import get_close_matches
 class GateError(Exception):
     """A problem whose message names the cause and, where there is one, the remedy."""
 
+    def __init__(self, cause: str = "", *, detail: str = "", code: str | None = None) -> None:
+        super().__init__(f"{cause} {detail}".strip())
+        self.cause = cause  # holds no conversation text, so it can be shown anywhere
+        self.detail = detail  # someone else's words, which may repeat the conversation
+        self.code = code  # the service's own name for the error, such as NoSuchKey
+
 
 class BadInput(GateError):
     """An input, a file or a credential is wrong. Exit status 2."""
@@ -14,6 +20,10 @@ class BadInput(GateError):
 
 class Unmeasurable(GateError):
     """The whole run cannot go on, through no fault of its inputs. Exit status 3."""
+
+
+class Cancelled(Unmeasurable):
+    """The run was told to stop."""
 
 
 class CallFailed(GateError):
@@ -29,7 +39,7 @@ class Transient(CallFailed):
 
 
 class NotFound(CallFailed):
-    pass
+    """What the request names does not exist."""
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -62,6 +62,7 @@ class Judgement(Value):
     status: Status
     reason: str = ""  # may hold conversation text
     cause: str | None = None  # why there is no answer, in words that are safe to show anywhere
+    stopped: bool = False  # the run ended before it could be made
     score: float | None = None  # 0 to 1, higher is better; never set unless the status is pass or fail
     value: float | None = None  # as the evaluator gave it
     label: str | None = None
@@ -76,7 +77,7 @@ class Judgement(Value):
 
 
 def unmeasured(name: str, cause: str, kind: Kind = Kind.BEHAVIOUR, detail: str = "") -> Judgement:
-    """Something that kept the gate from measuring. Only `detail` may hold conversation text."""
+    """The judgement of something that the gate could not measure. Only `detail` may hold conversation text."""
     return Judgement(evaluator=name, kind=kind, status=Status.ERROR, cause=cause, reason=f"{cause} {detail}".strip())
 
 
@@ -199,6 +200,14 @@ class Cost(Value):
     all_judges_priced: bool = True  # the model behind a custom evaluator or a rubric has no known price
     p50: float | None = None  # seconds for a turn
     p95: float | None = None
+
+
+class Checkout(Value):
+    """The code under test, as far as the runner or git tells."""
+
+    commit: str | None = None
+    branch: str | None = None
+    base_branch: str | None = None
 
 
 class Run(Value):

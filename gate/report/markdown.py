@@ -95,7 +95,7 @@ class Markdown:
                 report=report,
                 caveats=digest.caveats(report),
                 worst=shortfalls[: min(rows, WORST_SHOWN)],
-                not_passed=len(shortfalls),
+                unwell=len(shortfalls),
                 tools=tools[:rows],
                 access=access,
                 cost=cost_phrases(report.cost),

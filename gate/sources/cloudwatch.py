@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from gate.clients.aws import Aws
-from gate.clients.http import Caller
+from gate.clients.bundle import Clients
 from gate.clients.insights import Insights
 from gate.config.runtime import SHARED_SPANS_GROUP, Runtime
 from gate.model.errors import CallFailed, GateError, NotFound, Unmeasurable
 from gate.model.turns import Turn
 from gate.model.values import Document
+from gate.sources.protocol import SpanSource
 from gate.traces.documents import identity, is_telemetry, session_of
 from gate.traces.ids import Ids, search_term
 from gate.traces.session import Session, read_session
@@ -45,17 +46,22 @@ class _Group:
     trouble: str | None = None
 
 
-class CloudWatch:
-    def __init__(self, aws: Aws, runtime: Runtime, ids: Ids, timeout: float, warn: Callable[[str], None]) -> None:
-        self._aws, self._ids, self._timeout, self._warn = aws, ids, timeout, warn
+class CloudWatch(SpanSource):
+    """The two log groups that may hold a runtime's spans, followed for as long as a session is awaited."""
+
+    outlives_sessions = True
+
+    def __init__(self, clients: Clients, runtime: Runtime, ids: Ids, timeout: float) -> None:
+        aws = self._aws = clients.aws
+        self._ids, self._timeout, self._warn = ids, timeout, clients.console.warn
+        self._readers = clients.pool(4, "logs")
         self._groups = [_Group(name, Insights(aws, name)) for name in (SHARED_SPANS_GROUP, runtime.log_group)]
         self._watched: dict[str, _Watched] = {}
         self._by_trace: dict[str, _Watched] = {}
         self._anything_arrived = False
         self._lock = threading.Lock()
 
-    def preflight(self) -> None:
-        """Find out, before any prompt is paid for, that spans could never be read."""
+    def open(self) -> None:
         for group in self._groups:
             try:
                 group.insights.probe(self._ids.tag)
@@ -64,7 +70,7 @@ class CloudWatch:
             except CallFailed as error:
                 self._warn(f"Could not check {group.name} ahead of the run: {error}")
             for reading in (self._follow, self._assist):
-                threading.Thread(target=self._keep, args=(reading, group), daemon=True).start()
+                self._readers.submit(self._keep, reading, group)
         if (problem := transaction_search_problem(self._aws, self._warn)) is not None:
             raise Unmeasurable(problem)
 
@@ -85,17 +91,17 @@ class CloudWatch:
             for trace_id in self._watched.pop(session_id, _Watched()).trace_ids:
                 self._by_trace.pop(trace_id, None)
 
-    def collect(self, session_id: str, sent: Sequence[Turn], caller: Caller) -> Session:
+    def collect(self, session_id: str, sent: Sequence[Turn], patience: float | None = None) -> Session:
         watched = self._watched[session_id]
         watched.awaited_since = watched.awaited_since or time.monotonic()
-        deadline = watched.awaited_since + self._timeout
+        deadline = watched.awaited_since + self._timeout if patience is None else time.monotonic() + patience
         while True:
             watched.news.clear()
             with self._lock:
                 documents = list(watched.documents.values())
             session = read_session(session_id, documents, sent)
             watched.whole = not session.gaps
-            if watched.whole:
+            if watched.whole or patience == 0:
                 return session
             while not watched.news.wait(0.25):
                 self._aws.cancellation.check()
@@ -104,7 +110,7 @@ class CloudWatch:
 
     def _gave_up(self) -> str:
         groups = " and ".join(f"{g.name} ({g.trouble})" if g.trouble else g.name for g in self._groups)
-        return f"it was not whole after {self._timeout:g} s of reading {groups}"
+        return f"it was still incomplete after {self._timeout:g} s of reading {groups}"
 
     def _keep(self, reading: Callable[[_Group], None], group: _Group) -> None:
         try:

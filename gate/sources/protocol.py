@@ -1,18 +1,28 @@
-"""What the pipeline asks of the place that a live session's spans come from."""
+"""What the engine asks of the place that a live session's spans come from."""
 
 from collections.abc import Sequence
 from typing import Protocol
 
-from gate.clients.http import Caller
 from gate.model.turns import Turn
 from gate.traces.session import Session
 
 
 class SpanSource(Protocol):
+    """A source of spans. A subclass needs only `collect`, which is called from many threads."""
+
+    outlives_sessions: bool = False  # whether a session's spans can still be read after it is stopped
+
+    def open(self) -> None:
+        """Find out, before any prompt is paid for, whether spans could ever be read."""
+        return
+
     def watch(self, session_id: str, trace_id: str) -> None:
-        """A turn is about to be sent."""
+        """Take note that a turn is about to be sent."""
+        return
 
-    def collect(self, session_id: str, sent: Sequence[Turn], caller: Caller) -> Session:
-        """The session once it is whole, or with its gaps once there is no point in waiting."""
+    def collect(self, session_id: str, sent: Sequence[Turn], patience: float | None = None) -> Session:
+        """The session once it is complete, or with its gaps after `patience` seconds or the source's own timeout."""
 
-    def forget(self, session_id: str) -> None: ...
+    def forget(self, session_id: str) -> None:
+        """Free whatever is kept for a session."""
+        return

@@ -4,17 +4,22 @@ import hmac
 import time
 from collections.abc import Sequence
 
-from gate.clients.http import Caller
+from gate.clients.http import BrokenOff
 from gate.clients.pacing import Cancellation
 from gate.model.errors import BadInput, CallFailed, Transient, Unmeasurable
 from gate.model.turns import Turn
 from gate.model.values import Document, decoded
-from gate.targets.invocation import Agent, Crashed, Rejected
+from gate.sources.protocol import SpanSource
+from gate.targets.deployment import Deployment
+from gate.targets.protocol import Crashed, Rejected
 from gate.traces.documents import is_telemetry, session_of
 from gate.traces.ids import Ids
 from gate.traces.session import Session, read_session
 
 LONGEST_WAIT = 15.0  # the spans are in memory as soon as they end, so more time would not help
+FIRST_TIMEOUT = 300.0  # the first request starts a microVM
+TIMEOUT = 60.0
+BRIEF_TIMEOUT = 5.0  # an agent that has just crashed may be hanging
 _ADD_IT = "Write the tap out with `agentcore-eval tap`, and add its two lines to the agent."
 _SET_IT = "Set AGENTCORE_EVAL_TAP_KEY in the agent's deployment to the value of tap-key."
 _REFUSALS = {
@@ -25,18 +30,20 @@ _REFUSALS = {
 
 
 class TapRefused(CallFailed):
-    pass
+    """The agent did not hand over its spans."""
 
 
-class Tap:
-    def __init__(self, agent: Agent, key: str, ids: Ids, cancellation: Cancellation, timeout: float) -> None:
+class Tap(SpanSource):
+    """The client of the span tap, which the agent serves from its own memory."""
+
+    def __init__(self, agent: Deployment, key: str, ids: Ids, cancellation: Cancellation, timeout: float) -> None:
         self._agent, self._key, self._ids, self._cancellation = agent, key, ids, cancellation
         self._timeout = min(timeout, LONGEST_WAIT)
 
-    def preflight(self, caller: Caller) -> None:
+    def open(self) -> None:
         session_id = self._ids.session()
         try:
-            self._ask(session_id, caller)
+            self._ask(session_id, FIRST_TIMEOUT)
         except Rejected as error:
             raise BadInput(str(error)) from None
         except TapRefused as error:
@@ -50,29 +57,25 @@ class Tap:
         finally:
             self._agent.stop(session_id)
 
-    def watch(self, session_id: str, trace_id: str) -> None:
-        """The agent keeps the spans."""
-
-    def forget(self, session_id: str) -> None:
-        """They go with the session."""
-
-    def collect(self, session_id: str, sent: Sequence[Turn], caller: Caller) -> Session:
-        deadline, pause = time.monotonic() + self._timeout, 0.05
+    def collect(self, session_id: str, sent: Sequence[Turn], patience: float | None = None) -> Session:
+        deadline, pause = time.monotonic() + (self._timeout if patience is None else min(patience, self._timeout)), 0.05
         while True:
             try:
-                session = read_session(session_id, self._ask(session_id, caller), sent)
-            except (Transient, Crashed):
+                session = read_session(
+                    session_id, self._ask(session_id, TIMEOUT if patience is None else BRIEF_TIMEOUT), sent
+                )
+            except (Transient, Crashed, BrokenOff):
                 session = Session(session_id, gaps=("the request to the tap failed",))
             except CallFailed as error:
-                return Session(session_id, gaps=(str(error),))
-            if not session.gaps or time.monotonic() > deadline:
+                return Session(session_id, gaps=(error.cause,))
+            if not session.gaps or time.monotonic() >= deadline:
                 return session
             self._cancellation.sleep(pause)
             pause = min(pause * 2, 2)
 
-    def _ask(self, session_id: str, caller: Caller) -> list[Document]:
+    def _ask(self, session_id: str, timeout: float) -> list[Document]:
         signature = hmac.digest(self._key.encode(), session_id.encode(), "sha256").hex()
-        answer = decoded(self._agent.post(session_id, {"agentcore_eval_tap": signature}, caller).text)
+        answer = decoded(self._agent.post(session_id, {"agentcore_eval_tap": signature}, timeout).text)
         fields = answer if isinstance(answer, dict) else {}
         if isinstance(fields.get("spans"), list):
             return [span for span in fields["spans"] if is_telemetry(span) and session_of(span) in (None, session_id)]

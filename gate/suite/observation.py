@@ -1,9 +1,7 @@
 """What one run of one scenario showed, live or stored, before anything is judged."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
 
 from gate.model.results import Judgement, Kind, Status
 from gate.model.turns import Turn
@@ -16,12 +14,16 @@ ANSWERED = "answered"  # the behaviour check that every conversation is under
 
 @dataclass(frozen=True)
 class Observation:
+    """A trial's conversation and sessions, with whatever keeps them from being judged."""
+
     turns: tuple[Turn, ...] = ()
     sessions: tuple[Session, ...] = ()
     judgements: tuple[Judgement, ...] = ()
     notes: tuple[str, ...] = ()
     steps: tuple[Step, ...] | None = None  # the expectations, if they had to be lined up with stored turns
     abandoned: tuple[tuple[Turn, ...], ...] = ()  # what was answered in tries that broke down
+    abandoned_gap: str | None = None  # why the tool calls of those tries are not all known
+    untraced: str | None = None  # why no spans were read
     unavailable: str | None = None  # why not even the replies are known
     reread: Callable[[Session], Session] | None = None  # fetches a session's spans once more
 
@@ -29,7 +31,9 @@ class Observation:
     def gap(self) -> str | None:
         """Why the tool calls are not known, and no judge may see the conversation."""
         gaps = [gap for session in self.sessions for gap in session.gaps]
-        return self.unavailable or (f"The trace is not whole: {'; '.join(gaps[:3])}." if gaps else None)
+        return (
+            self.unavailable or self.untraced or (f"The trace is incomplete: {'; '.join(gaps[:3])}." if gaps else None)
+        )
 
     @property
     def rejected(self) -> bool:
@@ -37,24 +41,14 @@ class Observation:
 
 
 def behaviour_failure(reason: str) -> Judgement:
+    """The judgement of a conversation that the agent did not see through."""
     return Judgement(evaluator=ANSWERED, kind=Kind.BEHAVIOUR, status=Status.FAIL, reason=reason)
 
 
 @dataclass(frozen=True)
 class PlannedTrial:
+    """One run of one scenario that is yet to be observed and scored."""
+
     case: Case
     repeat: int = 1
     stored: tuple[str, ...] = ()  # the stored sessions that stand for this trial
-
-
-class Observer(Protocol):
-    """Where conversations come from."""
-
-    jobs: list[PlannedTrial]
-
-    def observe(self, job: PlannedTrial) -> AbstractContextManager[Observation]: ...
-
-    def so_far(self, job: PlannedTrial) -> Observation:
-        """What is known of a job that was cut short."""
-
-    def close(self) -> None: ...

@@ -7,16 +7,17 @@ from contextlib import contextmanager, suppress
 
 import tenacity
 
-from gate.clients.http import BrokenOff, Caller, Response, Unreachable, send
+from gate.clients.bundle import Clients
+from gate.clients.http import BrokenOff, Caller, Response, Unreachable
 from gate.clients.pacing import RateLimiter
-from gate.engine.context import Context
 from gate.model.calls import ToolCall
 from gate.model.errors import BadInput, CallFailed, Throttled, Transient, Unmeasurable
 from gate.model.turns import Turn
 from gate.model.values import Document, as_text, decoded, section
 from gate.parsing.sse import read_events
 from gate.suite.model import Call
-from gate.targets.invocation import Address, Crashed, Rejected, once_started, raise_for
+from gate.targets.invocation import Address, once_started, raise_for
+from gate.targets.protocol import Crashed, Rejected
 from gate.traces.messages import blocks_text
 
 PROTOCOL_VERSION = "2025-06-18"
@@ -31,17 +32,17 @@ class RpcError(CallFailed):
 
 
 class McpServer:
-    def __init__(self, context: Context, address: Address) -> None:
-        self.address = address
-        self._context = context
-        self._pace = RateLimiter(context.cancellation, 25)
+    def __init__(self, clients: Clients, address: Address, ready_timeout: float) -> None:
+        self.address, self._ready_timeout = address, ready_timeout
+        self._clients = clients
+        self._pace = RateLimiter(clients.cancellation, 25)
 
     def warm(self, caller: Caller) -> list[str]:
         """Prove that the server starts and answers, and return its tools."""
         # A cold server can fail in any way at first, and a handshake is safe to repeat.
         patiently = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(Transient),
-            stop=tenacity.stop_after_delay(min(COLD_START, self._context.settings.ready_timeout)),
+            stop=tenacity.stop_after_delay(min(COLD_START, self._ready_timeout)),
             reraise=True,
         )
         try:
@@ -72,7 +73,7 @@ class McpServer:
 
     @contextmanager
     def _connect(self, caller: Caller) -> Iterator["_Client"]:
-        client = _Client(self._context, self.address, caller, self._pace)
+        client = _Client(self._clients, self.address, caller, self._pace, self._ready_timeout)
         try:
             client.handshake()
             yield client
@@ -81,8 +82,11 @@ class McpServer:
 
 
 class _Client:
-    def __init__(self, context: Context, address: Address, caller: Caller, pace: RateLimiter) -> None:
-        self._context, self._address, self._caller, self._pace = context, address, caller, pace
+    def __init__(
+        self, clients: Clients, address: Address, caller: Caller, pace: RateLimiter, ready_timeout: float
+    ) -> None:
+        self._ready_timeout = ready_timeout
+        self._clients, self._address, self._caller, self._pace = clients, address, caller, pace
         self._headers: dict[str, str] = {}
         self._ids = itertools.count(1)
 
@@ -118,7 +122,9 @@ class _Client:
     def close(self) -> None:
         if "Mcp-Session-Id" in self._headers:
             with suppress(CallFailed):
-                send(self._context.http, self._address.url, None, self._caller, self._headers, 2, "DELETE")
+                self._clients.http.send(
+                    self._address.url, None, self._caller, self._headers, 2, "DELETE", cancellable=False
+                )
 
     def _ask(self, method: str, params: Document) -> Document:
         return self._pace.call(lambda: self._request(method, params))
@@ -141,15 +147,15 @@ class _Client:
     def _post(self, message: Document) -> Response:
         def request() -> Response:
             try:
-                answer = send(self._context.http, self._address.url, message, self._caller, self._headers, TIMEOUT)
+                answer = self._clients.http.send(self._address.url, message, self._caller, self._headers, TIMEOUT)
                 raise_for(answer, self._caller)
             except Unreachable as error:
-                raise self._address.unreachable(error, self._context) from None
+                raise self._address.unreachable(error, self._clients) from None
             except (BrokenOff, Crashed) as error:
                 raise Transient(str(error)) from None
             return answer
 
-        answer = once_started(self._context, self._address.name, request)
+        answer = once_started(self._clients, self._address.name, self._ready_timeout, request)
         if session := answer.headers.get("Mcp-Session-Id"):
             self._headers["Mcp-Session-Id"] = session
         return answer

@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 
 from gate.clients.aws import CONTROL, Aws
+from gate.clients.bundle import Clients
 from gate.config.runtime import Runtime
-from gate.engine.context import Context
 from gate.model.errors import BadInput, CallFailed, GateError, NotFound, Unmeasurable, suggest
 from gate.model.values import Document
 
@@ -20,24 +20,24 @@ class Serving:
     protocol: str | None
 
 
-def wait_until_serving(context: Context, runtime: Runtime, wanted: str | None = None) -> Serving:
+def wait_until_serving(clients: Clients, runtime: Runtime, timeout: float, wanted: str | None = None) -> Serving:
     started, last_said = time.monotonic(), None
     while True:
-        deployed, endpoint = _describe(context.aws, runtime)
+        deployed, endpoint = _describe(clients.aws, runtime)
         if (waiting := _waiting_for(runtime, deployed, endpoint, wanted)) is None:
             authorizer = deployed.get("authorizerConfiguration", {}).get("customJWTAuthorizer")
             protocol = deployed.get("protocolConfiguration", {}).get("serverProtocol")
             return Serving(runtime, endpoint.get("liveVersion"), authorizer, protocol)
         waited = time.monotonic() - started
-        if waited > context.settings.ready_timeout:
+        if waited > timeout:
             raise Unmeasurable(
                 f"{runtime.name} was not ready after {waited:.0f} s: {waiting}. Look at its deployment, "
                 "or raise ready-timeout."
             )
         if waiting != last_said:
-            context.console.info(f"Waiting for {runtime.name}: {waiting}.")
+            clients.console.info(f"Waiting for {runtime.name}: {waiting}.")
         last_said = waiting
-        context.cancellation.sleep(min(0.5 + waited / 20, LONGEST_PAUSE))
+        clients.cancellation.sleep(min(0.5 + waited / 20, LONGEST_PAUSE))
 
 
 def redeployed(aws: Aws, serving: Serving) -> str | None:

@@ -12,9 +12,9 @@ from urllib.parse import quote_plus
 import jwt
 import requests
 
+from gate.clients.bundle import Clients
 from gate.clients.http import Caller
 from gate.clients.pacing import RateLimiter
-from gate.engine.context import Context
 from gate.model.errors import BadInput, CallFailed, Throttled, Transient, Unmeasurable
 from gate.model.values import Document, decoded
 
@@ -45,8 +45,8 @@ def claims_of(token: str) -> Document:
 
 
 class Bearer(Caller):
-    def __init__(self, fetch: Callable[[], Grant], context: Context) -> None:
-        self._fetch, self._secrets = fetch, context.secrets
+    def __init__(self, fetch: Callable[[], Grant], clients: Clients) -> None:
+        self._fetch, self._secrets = fetch, clients.secrets
         self._token = ""
         self._renew_at = -math.inf
         self._lock = threading.Lock()
@@ -74,28 +74,28 @@ class Bearer(Caller):
         return True
 
 
-def client_credentials(context: Context, fields: Fields) -> Grant:
-    return _from_endpoint(context, fields, {"grant_type": "client_credentials"})
+def client_credentials(clients: Clients, fields: Fields) -> Grant:
+    return _from_endpoint(clients, fields, {"grant_type": "client_credentials"})
 
 
-def password(context: Context, fields: Fields) -> Grant:
+def password(clients: Clients, fields: Fields) -> Grant:
     parameters = {"USERNAME": fields["username"], "PASSWORD": fields["password"]}
     if secret := fields.get("client_secret"):
         digest = hmac.digest(secret.encode(), (fields["username"] + fields["client_id"]).encode(), "sha256")
-        parameters["SECRET_HASH"] = context.secrets.add(base64.b64encode(digest).decode())
+        parameters["SECRET_HASH"] = clients.secrets.add(base64.b64encode(digest).decode())
     return _from_cognito(
-        context, "initiate_auth", AuthFlow="USER_PASSWORD_AUTH", ClientId=fields["client_id"], AuthParameters=parameters
+        clients, "initiate_auth", AuthFlow="USER_PASSWORD_AUTH", ClientId=fields["client_id"], AuthParameters=parameters
     )
 
 
-def refresh(context: Context, fields: Fields) -> Grant:
+def refresh(clients: Clients, fields: Fields) -> Grant:
     if "token_endpoint" in fields:
         return _from_endpoint(
-            context, fields, {"grant_type": "refresh_token", "refresh_token": fields["refresh_token"]}
+            clients, fields, {"grant_type": "refresh_token", "refresh_token": fields["refresh_token"]}
         )
     secret = {"ClientSecret": fields["client_secret"]} if "client_secret" in fields else {}
     return _from_cognito(
-        context,
+        clients,
         "get_tokens_from_refresh_token",
         RefreshToken=fields["refresh_token"],
         ClientId=fields["client_id"],
@@ -103,16 +103,16 @@ def refresh(context: Context, fields: Fields) -> Grant:
     )
 
 
-def given(context: Context, fields: Fields) -> Grant:
+def given(clients: Clients, fields: Fields) -> Grant:
     grant = Grant(fields["token"].removeprefix("Bearer "))
     if grant.lifetime <= 0:
         raise BadInput("The bearer token has expired. Store a new one, or use a grant that renews itself.")
     return grant
 
 
-def _from_cognito(context: Context, operation: str, **parameters: object) -> Grant:
+def _from_cognito(clients: Clients, operation: str, **parameters: object) -> Grant:
     try:
-        answer = context.aws.call("cognito-idp", operation, **parameters)
+        answer = clients.aws.call("cognito-idp", operation, **parameters)
     except (Transient, Throttled) as error:
         raise Unmeasurable(str(error)) from None
     except CallFailed as error:
@@ -125,13 +125,15 @@ def _from_cognito(context: Context, operation: str, **parameters: object) -> Gra
     return Grant(result["AccessToken"], result.get("ExpiresIn"), result.get("RefreshToken"))
 
 
-def _from_endpoint(context: Context, fields: Fields, form: dict[str, str]) -> Grant:
+def _from_endpoint(clients: Clients, fields: Fields, form: dict[str, str]) -> Grant:
     form |= {"scope": " ".join(fields["scope"].split())} if "scope" in fields else {}
     client = {key: fields[key] for key in ("client_id", "client_secret") if key in fields}
 
     def post(body: dict[str, str], auth: tuple[str, str] | Caller) -> tuple[int, Document]:
         try:
-            response = context.http.post(fields["token_endpoint"], body, auth=auth, timeout=20, allow_redirects=False)
+            response = clients.http.session.post(
+                fields["token_endpoint"], body, auth=auth, timeout=20, allow_redirects=False
+            )
         except requests.RequestException as error:
             raise Transient(f"it gave no answer ({type(error).__name__})") from None
         if response.status_code == 429 or response.status_code >= 500:
@@ -140,10 +142,10 @@ def _from_endpoint(context: Context, fields: Fields, form: dict[str, str]) -> Gr
         return response.status_code, answer if isinstance(answer, dict) else {}
 
     try:
-        status, answer = RateLimiter(context.cancellation).call(lambda: post(form | client, Caller()))
+        status, answer = RateLimiter(clients.cancellation).call(lambda: post(form | client, Caller()))
         if answer.get("error") == "invalid_client" and "client_secret" in client:  # some providers take only Basic
             basic = quote_plus(client["client_id"]), quote_plus(client["client_secret"])
-            status, answer = RateLimiter(context.cancellation).call(lambda: post(form, basic))
+            status, answer = RateLimiter(clients.cancellation).call(lambda: post(form, basic))
     except Transient as error:
         raise Unmeasurable(f"No token came from {fields['token_endpoint']}: {error}. Check token-endpoint.") from None
     if status != 200 or not isinstance(answer.get("access_token"), str):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.authoring.promote.appending import suite_in, with_scenarios
+from gate.suite.appending import suite_in, with_scenarios
 from gate.authoring.promote.personal import Anonymiser
 from gate.model.errors import BadInput
 from gate.model.redaction import Secrets

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from gate.checks.syntax import VERBS
+from gate.checks.syntax import CHECKS
 from gate.cli.main import main
 from gate.config.settings import INPUTS, Settings
 from gate.judges.catalogue import parse_choices
@@ -54,7 +54,7 @@ def test_example_suites_load(page, tmp_path):
 
 
 def test_every_check_is_documented():
-    assert VERBS.keys() <= set(re.findall(r"`(\w+)`", (ROOT / "docs/suites.md").read_text()))
+    assert CHECKS.keys() <= set(re.findall(r"`(\w+)`", (ROOT / "docs/checks.md").read_text()))
 
 
 def test_the_example_evaluators_parse():

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from gate.model.results import Evidence, Kind, Status, Trial, read_report
 from gate.parsing.decisions import read_decisions
-from gate.report.output import write_reports
+from gate.report.folder import OutputFolder
 from tests.pages import CORRECT, HOSTILE, check, hostile, refund, report_of, scenario, shop, suite_of
 
 pytestmark = pytest.mark.browser
@@ -46,7 +46,7 @@ def visit(browser, tmp_path):
     context.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
 
     def opened(report, before=""):
-        write_reports(report, "", tmp_path, pytest.fail)
+        OutputFolder(tmp_path, pytest.fail).write_reports(report, "")
         tab = context.new_page()
         tab.add_init_script(before)
         tab.goto((tmp_path / "report.html").as_uri())
@@ -174,7 +174,7 @@ def test_the_timeline_is_to_scale_and_the_baseline_is_beside_it(visit):
 
 def test_an_earlier_report_puts_its_conversation_beside_this_one(visit, tmp_path):
     old = refund().replace(fingerprint="other", trials=refund().trials[1:])
-    write_reports(report_of(old, commit="9b1d7aa0"), "", tmp_path / "old", pytest.fail)
+    OutputFolder(tmp_path / "old", pytest.fail).write_reports(report_of(old, commit="9b1d7aa0"), "")
     tab = visit(shop())
     press(tab, "refund-opened")
 

@@ -74,7 +74,7 @@ def test_a_fault_in_the_page_costs_neither_the_verdict_nor_leaves_an_old_pass(ga
 
     assert (outcome.status, outcome.outputs["verdict"]) == (FAIL, "fail")
     assert "Agent evaluation: fail" in cloud.github.posted[0]
-    assert "report.html could not be written (FileNotFoundError)" in outcome.log + caplog.text
+    assert "report.html could not be made (FileNotFoundError)" in outcome.log + caplog.text
     assert not (gate.workspace / "eval-results/report.html").exists()
 
 

@@ -9,7 +9,7 @@ import pytest
 import responses
 
 from gate.config.settings import Settings
-from gate.engine.context import Context
+from gate.clients.bundle import Clients
 from gate.model.errors import BadInput
 from gate.report.terminal import Terminal
 from gate.targets import callers
@@ -211,7 +211,7 @@ def machine_token():
         "client-secret": "s3cret+",
         "scope": "api://shop/.default",
     }
-    return callers.machine(Context(Settings.from_inputs(inputs), Terminal())).token()
+    return callers.machine(Settings.from_inputs(inputs), Clients()).token()
 
 
 @responses.activate

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gate.authoring.admit.summary import summary_lines
+from gate.clients.bundle import Clients
 from gate.clients.files import claim_folder, write_file
-from gate.engine.context import Context
+from gate.config.settings import Settings
 from gate.judges.admission.calibration import Calibration
 from gate.judges.admission.decision import Observed, Standing, standings
 from gate.judges.admission.record import write_record
 from gate.judges.admission.samples import Sample, answers_from, append, as_lines, read_lines, read_samples
 from gate.judges.evidence.rubric import Admission, RubricFile, load_rubric
+from gate.model.budget import Budget
 from gate.model.errors import BadInput
 from gate.model.results import Kind, Report, read_report
 from gate.model.values import as_text, validating
@@ -21,7 +23,7 @@ Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Request:
+class AdmitOptions:
     rubric: Path | None = None
     verdicts: Path | None = None
     managed: Path | None = None
@@ -58,73 +60,71 @@ class Request:
         return report, [r for r in read_decisions(self.decisions, report) if r.judgement.kind is Kind.QUALITY]
 
 
-def admit(request: Request, context: Context, say: Say) -> bool:
-    if request.save:
-        claim_folder(request.save.parent)
-    if request.rubric:
-        return _admit_rubric(load_rubric(request.rubric), request, context, say)
+def admit(options: AdmitOptions, settings: Settings, clients: Clients, say: Say) -> bool:
+    """Test a judge, say how it did, and return whether it may gate."""
+    budget = Budget(settings.token_budget)
+    if options.save:
+        claim_folder(options.save.parent)
+    if options.rubric:
+        return _admit_rubric(load_rubric(options.rubric), options, clients, budget, say)
     with validating("Option"):
         policy = Admission.model_validate(
-            {"accuracy": request.accuracy, "detect": request.detect, "repeats": request.times}
+            {"accuracy": options.accuracy, "detect": options.detect, "repeats": options.times}
         )
-    if request.managed:
-        from gate.authoring.admit.managed import hear_evaluators
+    if options.managed:
+        from gate.authoring.admit.managed import calibrate_evaluators
 
-        answers = hear_evaluators(request.managed, policy.repeats, context)
+        answers = calibrate_evaluators(options.managed, policy.repeats, settings.threshold, clients, budget)
     else:
-        answers = read_lines(request.verdicts, Observed) if request.verdicts else answers_from(request.reviews()[1])
+        answers = read_lines(options.verdicts, Observed) if options.verdicts else answers_from(options.reviews()[1])
     if not answers:
         raise BadInput(
-            f"{request.verdicts or request.decisions} holds no judge's answer, so there is nothing to admit."
+            f"{options.verdicts or options.decisions} holds no judge's answer, so there is nothing to admit."
         )
-    return not any(standing.objections for standing in _present(answers, standings(answers, policy), request, say))
+    return not any(standing.objections for standing in _present(answers, standings(answers, policy), options, say))
 
 
-def _admit_rubric(file: RubricFile, request: Request, context: Context, say: Say) -> bool:
+def _admit_rubric(file: RubricFile, options: AdmitOptions, clients: Clients, budget: Budget, say: Say) -> bool:
     gates = [assertion.id for assertion in file.rubric.gating]
     if not file.rubric.assertions and not file.record.exists():
         raise BadInput(f"{file.path} has no assertions, and code checks need no admission.")
     claim_folder(file.record.parent)
-    if context.settings.cdk_outputs:
-        from gate.config.discovery import read_outputs
-
-        context.outputs.update(read_outputs(context.settings.cdk_outputs))
     samples = read_samples(file.samples)
-    reviewed = _new_samples(request, file, samples, context) if request.decisions else []
-    calibration = Calibration(file, samples + reviewed, context)
-    if request.decisions:
+    reviewed = _new_samples(options, file, samples, clients) if options.decisions else []
+    calibration = Calibration(file, samples + reviewed, clients)
+    if options.decisions:
         append(file.samples, reviewed)
-        context.console.info(f"Added {len(reviewed)} reviewed samples to {file.samples}. Read them before you commit.")
+        clients.console.info(f"Added {len(reviewed)} reviewed samples to {file.samples}. Read them before you commit.")
     if shortages := list(calibration.shortages()):
         for name, shortage in shortages:
             say(f"{name}: refused. {shortage}")
         say(f"No judge was asked. Add pairs to {file.samples}, or mark these assertions advisory.")
         return False
-    answers = calibration.hold()
-    found = _present(answers, standings(answers, file.rubric.admission), request, say)
-    context.console.info(f"The judge used {context.budget.spent:,} tokens.")
+    answers = calibration.run(budget)
+    found = _present(answers, standings(answers, file.rubric.admission), options, say)
+    clients.console.info(f"The judge used {budget.spent:,} tokens.")
     say(f"Wrote {write_record(file, samples + reviewed, answers)}, which the gate reads beside the rubric.")
     if len(gates) < len(file.rubric.assertions):
         say("An advisory assertion does not gate. Remove advisory from it, and admit again.")
     return not any(standing.objections for standing in found if standing.assertion in gates or not gates)
 
 
-def _new_samples(request: Request, file: RubricFile, known: list[Sample], context: Context) -> list[Sample]:
+def _new_samples(options: AdmitOptions, file: RubricFile, known: list[Sample], clients: Clients) -> list[Sample]:
     """As promote would write them, with personal details replaced, since they are going to be committed."""
     from gate.authoring.promote import failures as promote
     from gate.authoring.promote.personal import Anonymiser
 
-    report, reviews = request.reviews()
+    report, reviews = options.reviews()
     ids, taken = {assertion.id for assertion in file.rubric.assertions}, {sample.key for sample in known}
     judged = [reviewed for reviewed in promote.samples_of(reviews) if reviewed.judgement.evaluator in ids]
-    anonymiser = Anonymiser(context.secrets, (), as_text([r.trial.subject for r in judged]).replace("\\n", " "))
+    anonymiser = Anonymiser(clients.secrets, (), as_text([r.trial.subject for r in judged]).replace("\\n", " "))
     samples = (promote.sample(report, reviewed, "a reviewer of the report", anonymiser) for reviewed in judged)
     return list({sample.key: sample for sample in samples if sample.key not in taken}.values())
 
 
-def _present(answers: list[Observed], found: list[Standing], request: Request, say: Say) -> list[Standing]:
-    if request.save:
-        write_file(request.save, as_lines(answers))
+def _present(answers: list[Observed], found: list[Standing], options: AdmitOptions, say: Say) -> list[Standing]:
+    if options.save:
+        write_file(options.save, as_lines(answers))
     for standing in found:
         say("\n".join(summary_lines(standing)))
     return found

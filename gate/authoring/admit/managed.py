@@ -1,20 +1,21 @@
 """Putting a managed evaluator to the same test, on stored sessions."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import ClassVar
 
 from pydantic import Field
 
+from gate.clients.bundle import Clients
 from gate.conversation.stored import lined_up
-from gate.engine.context import Context
 from gate.judges.admission.calibration import collected
 from gate.judges.admission.decision import Labelled, Observed
 from gate.judges.admission.samples import read_lines
+from gate.judges.cache import AnswerCache
 from gate.judges.catalogue import assemble
 from gate.judges.evaluator import Evaluator
 from gate.judges.managed import OnDemand
+from gate.model.budget import Budget
 from gate.model.errors import BadInput, suggest
 from gate.model.results import Judgement, Status, Trial
 from gate.model.values import Document, validating
@@ -38,23 +39,25 @@ class SessionSample(Labelled):
     scenario: Document = Field({}, description="Ground truth, as in a suite: expected, turns or assertions.")
 
 
-def hear_evaluators(path: Path, repeats: int, context: Context) -> list[Observed]:
+def calibrate_evaluators(
+    path: Path, repeats: int, threshold: float, clients: Clients, budget: Budget
+) -> list[Observed]:
     samples = read_lines(path, SessionSample)
     if not samples:
         raise BadInput(f"{path} holds no sample.")
     sessions = _sessions(samples, path)
-    evaluators = {name: _evaluator(name, context) for name in dict.fromkeys(s.assertion for s in samples)}
-    on_demand, pool = OnDemand(context), ThreadPoolExecutor(SESSIONS_AT_ONCE, "admit")
+    evaluators = {name: _evaluator(name, threshold, clients) for name in dict.fromkeys(s.assertion for s in samples)}
+    on_demand, pool = OnDemand(clients, budget, AnswerCache()), clients.pool(SESSIONS_AT_ONCE, "admit")
     on_demand.prepare()
     asked = [
         (sample, [pool.submit(_judge, on_demand, evaluators[sample.assertion], *session) for _ in range(repeats)])
         for sample, session in zip(samples, sessions, strict=True)
     ]
-    return collected(asked, context)
+    return collected(asked, clients, budget)
 
 
-def _evaluator(name: str, context: Context) -> Evaluator:
-    managed = assemble([name], context.settings.threshold, context.aws).managed
+def _evaluator(name: str, threshold: float, clients: Clients) -> Evaluator:
+    managed = assemble([name], threshold, clients.aws).managed
     if len(managed) != 1:
         raise BadInput(f"{name} is decided by code, so there is no judge to admit.")
     return managed[0]

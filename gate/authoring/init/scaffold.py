@@ -12,13 +12,12 @@ import jinja2
 import yaml
 
 from gate.authoring.init import project
-from gate.authoring.init.setup import LOOPBACK, Choices, Plan
+from gate.authoring.init.setup import LOOPBACK, Choices, Setup
 from gate.authoring.schema.generate import schema_text
-from gate.config.settings import INPUTS, SECRET_INPUTS
+from gate.config.settings import INPUTS, SECRET_INPUTS, Settings
 from gate.doctor.needs import texts_under
 from gate.doctor.permissions import Account, least_policy, policy_text
-from gate.engine.context import Context
-from gate.engine.preparation import load_dataset
+from gate.engine.plan import load_dataset
 from gate.model.errors import BadInput
 from gate.parsing.formats import parse_yaml
 from gate.report.templating import TEMPLATES
@@ -37,14 +36,14 @@ _SECRETS = {"client-secret": "AGENTCORE_EVAL_CLIENT_SECRET", "tap-key": "AGENTCO
 
 
 class Scaffold:
-    def __init__(self, context: Context, choices: Choices) -> None:
-        settings, self._root = context.settings, project.root()
+    def __init__(self, settings: Settings, choices: Choices) -> None:
+        self._root = project.root()
         self._dataset = settings.dataset or SUITE
         self._starter = "" if settings.dataset else _render("suite.yaml.j2", stored=bool(settings.traces))
-        context = context.with_settings(settings.replace(dataset=self._dataset))
+        settings = settings.replace(dataset=self._dataset)
         is_new = self._starter and not SUITE.exists()
-        dataset = dataset_of(parse_yaml(self._starter), SUITE) if is_new else load_dataset(context)
-        self._plan = Plan(context, dataset, choices)
+        dataset = dataset_of(parse_yaml(self._starter), SUITE) if is_new else load_dataset(settings)
+        self._plan = Setup(settings, dataset, choices)
         self._folder = self._from_the_root(".")
         suffix = "" if self._folder == "." else "-" + re.sub(r"\W+", "-", self._folder)
         self._workflow = Path(os.path.relpath(self._root / f".github/workflows/agent-eval{suffix}.yml"))

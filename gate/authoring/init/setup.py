@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from pydantic import SecretStr
 
 from gate.authoring.init import project
+from gate.clients.bundle import Clients
 from gate.config import discovery
 from gate.config.runtime import Runtime
 from gate.config.settings import Settings
 from gate.doctor.needs import Needs, of_model
 from gate.doctor.permissions import ANY_ACCOUNT, Account, Feature, Permission
-from gate.engine.context import Context
-from gate.engine.preparation import resolved
+from gate.engine.plan import make_plan
 from gate.judges.catalogue import KNOWN, parse_choices
 from gate.model.errors import BadInput, suggest
 from gate.suite.cases import Dataset
-from gate.suite.model import Suite
 
 LOOPBACK = "http://127.0.0.1:8080"
 _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
@@ -36,16 +35,18 @@ class Choices:
     region: str | None = None
 
 
-class Plan:
-    def __init__(self, context: Context, dataset: Dataset, choices: Choices) -> None:
-        self.choices, self.given = choices, context.settings
+class Setup:
+    """The gate that init sets up: its plan, its account and its role."""
+
+    def __init__(self, given: Settings, dataset: Dataset, choices: Choices) -> None:
+        self.choices, self.given = choices, given
         _check(self.given, choices)
         self.uses_tap = choices.tap or choices.in_job
-        self.context = self._with_the_agent(context)
-        self.settings = settings = self.context.settings
+        plan = make_plan(self._with_the_agent(given), dataset=dataset)
+        self.settings = settings = plan.settings
         self.agent = Runtime.at(settings.runtime_arn) if settings.runtime_arn else None
         oauth = settings.token_endpoint or settings.client_id or settings.scope
-        self.needs = Needs(self.context, dataset)
+        self.needs = Needs(plan, Clients(outputs=plan.outputs))
         has_callers = bool(oauth or settings.secret_id or self.needs.identities)
         by_project = bool(self.needs.agent and not has_callers and project.takes_tokens(self.needs.agent))
         self.needs_a_client = by_project or bool(oauth and not settings.secret_id and self.needs.is_live)
@@ -70,14 +71,13 @@ class Plan:
     def role_arn(self) -> str | None:
         return f"arn:{self.account.partition}:iam::{self.account.id}:role/{self.role}" if self.account else None
 
-    def _with_the_agent(self, context: Context) -> Context:
-        settings = context.settings
+    def _with_the_agent(self, settings: Settings) -> Settings:
         is_deployed = not (settings.traces or self.choices.in_job)
         if is_deployed and not (settings.runtime_arn or settings.cdk_outputs):
             settings = settings.replace(cdk_outputs=project.outputs_file())
-        context = resolved(context.with_settings(settings), Dataset(Suite()))
-        settings, self._outputs_name_the_agent = context.settings, bool(context.settings.runtime_arn)
-        arn = settings.runtime_arn or project.runtime_among(context.outputs, settings)
+        settings, outputs = discovery.with_outputs(settings)
+        self._outputs_name_the_agent = bool(settings.runtime_arn)
+        arn = settings.runtime_arn or project.runtime_among(outputs, settings)
         if not arn and (is_deployed or not self.choices.account):
             arn = discovery.find_agent() if is_deployed else _agent_if_any()
         if not arn and is_deployed:
@@ -87,7 +87,7 @@ class Plan:
             )
         tap_key = SecretStr("given to the workflow") if self.uses_tap else None
         agent_url = LOOPBACK if self.choices.in_job else None
-        return context.with_settings(settings.replace(runtime_arn=arn, tap_key=tap_key, agent_url=agent_url))
+        return settings.replace(runtime_arn=arn, tap_key=tap_key, agent_url=agent_url)
 
     def _account(self) -> Account:
         if self.agent:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from gate.archive.contents import with_rubrics
 from gate.authoring.promote.personal import Anonymiser
+from gate.clients.bundle import Clients
 from gate.config.runtime import Runtime
+from gate.config.settings import Settings
 from gate.conversation.stored import lined_up
-from gate.engine.context import Context
 from gate.engine.traffic.request import SESSION_ID
 from gate.engine.traffic.window import span_groups, window_in
 from gate.judges.admission.samples import Sample
@@ -80,7 +81,9 @@ def _suite_of(report: Report) -> Dataset | None:
         return None
 
 
-def failures_of(report: Report, reviewed: list[Reviewed], context: Context, within: str) -> Iterator[Failure]:
+def failures_of(
+    report: Report, reviewed: list[Reviewed], settings: Settings, clients: Clients, within: str
+) -> Iterator[Failure]:
     dataset = _suite_of(report)
     by_scenario: dict[str, list[Reviewed]] = {}
     cases = {(case.id, case.fingerprint): case for case in (dataset.cases if dataset else ())}
@@ -96,7 +99,7 @@ def failures_of(report: Report, reviewed: list[Reviewed], context: Context, with
                 "as it was in that run. Promote from a checkout of the run's commit."
             )
         if not turns and report.run.is_traffic:
-            turns = fetch_session(trial.session_ids[0], context, within).turns
+            turns = fetch_session(trial.session_ids[0], settings, clients, within).turns
         if not turns and not case:
             raise BadInput(f"The report holds no conversation of {scenario.id}, so there is nothing to ask again.")
         origin = _origin(report, scenario, trial) | {"failed": sorted({item.judgement.evaluator for item in items})}
@@ -104,8 +107,7 @@ def failures_of(report: Report, reviewed: list[Reviewed], context: Context, with
         yield Failure(turns, origin | ({"note": notes} if notes else {}), case)
 
 
-def fetch_session(name: str, context: Context, within: str) -> Failure:
-    settings = context.settings
+def fetch_session(name: str, settings: Settings, clients: Clients, within: str) -> Failure:
     if settings.traces:
         with closing(StoredTraces(settings.traces)) as stored:
             if name not in stored.ids:
@@ -117,7 +119,7 @@ def fetch_session(name: str, context: Context, within: str) -> Failure:
         if not settings.runtime_arn:
             raise BadInput(f"To read the session {name}, give --runtime-arn, or --traces if you have exported it.")
         runtime, condition = Runtime.at(settings.runtime_arn, settings.qualifier), f'@message like "{name}"'
-        groups = span_groups(context.aws, runtime)
+        groups = span_groups(clients.aws, runtime)
         events = [event for group in groups for event in group.ingested_after(condition, 0, window.start)[0]]
         if not (documents := [event for event in events if is_telemetry(event) and session_of(event) == name]):
             raise BadInput(f"{runtime.name} has no session {name} since {str(window)[:16]}. Raise --within.")

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gate.authoring.promote import failures as promote
-from gate.authoring.promote.appending import at_the_end, existing_suite, replace_content, with_scenarios
 from gate.authoring.promote.personal import Anonymiser
-from gate.engine.context import Context
+from gate.clients.bundle import Clients
+from gate.clients.files import replace_content
+from gate.config.settings import Settings
 from gate.judges.admission.samples import Sample, as_lines, read_samples
 from gate.model.errors import BadInput, listing
 from gate.model.results import Report, read_report
 from gate.model.values import Document, as_text
 from gate.parsing.decisions import Reviewed, read_decisions
+from gate.suite.appending import at_the_end, existing_suite, with_scenarios
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,18 @@ class Promotion:
     assertion: Sequence[str]
     redact: Sequence[str]
 
-    def carry_out(self, context: Context) -> Iterator[str]:
+    def carry_out(self, settings: Settings, clients: Clients) -> Iterator[str]:
         """Yields what it did."""
         self._check()
         report = None if self.session else read_report(self.report)
         reviewed = promote.failed_in(report, self.ids) if report else []
         reviewed += read_decisions(self.decisions, report) if self.decisions and report else []
-        drafts = self._drafts(report, reviewed, context) if self.to else []
+        drafts = self._drafts(report, reviewed, settings, clients) if self.to else []
         judged = promote.samples_of(reviewed) if self.samples else []
         if self.samples and not judged:
             raise BadInput("None of these judgements is a rubric judge's, so none can be an admission sample.")
         everything = as_text([drafts, [item.trial.subject for item in judged]]).replace("\\n", " ")
-        anonymiser = Anonymiser(context.secrets, self.redact, everything)
+        anonymiser = Anonymiser(clients.secrets, self.redact, everything)
         changes = []
         if self.to:
             changes.append(_for_the_suite(self.to, [promote.golden(draft, anonymiser) for draft in drafts]))
@@ -67,11 +69,13 @@ class Promotion:
         if self.samples and (self.session or not (self.by or "").strip() or self.samples.suffix != ".jsonl"):
             raise BadInput("--samples takes a .jsonl file. It needs a report, and --by to say who gave the labels.")
 
-    def _drafts(self, report: Report | None, reviewed: list[Reviewed], context: Context) -> list[Document]:
+    def _drafts(
+        self, report: Report | None, reviewed: list[Reviewed], settings: Settings, clients: Clients
+    ) -> list[Document]:
         if report:
-            failures = list(promote.failures_of(report, reviewed, context, self.within))
+            failures = list(promote.failures_of(report, reviewed, settings, clients, self.within))
         else:
-            failures = [promote.fetch_session(str(self.session), context, self.within)]
+            failures = [promote.fetch_session(str(self.session), settings, clients, self.within)]
         if not failures and not self.samples:
             raise BadInput("The decisions confirm no failure, so there is nothing to promote.")
         if len(failures) > 1 and (self.expected or self.assertion):

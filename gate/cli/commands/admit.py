@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gate.cli.options import context_from, input_options
+from gate.cli.options import clients_for, input_options, settings_from
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -24,7 +24,8 @@ def command(threshold: str | None, token_budget: str | None, cdk_outputs: str | 
 
     With RUBRIC, this writes the record that lets its assertions gate. Exit status: 0 admitted, 1 refused.
     """
-    from gate.authoring.admit.admit import Request, admit
+    from gate.authoring.admit.admit import AdmitOptions, admit
 
-    context = context_from({"threshold": threshold, "token_budget": token_budget, "cdk_outputs": cdk_outputs})
-    raise SystemExit(0 if admit(Request(**options), context, click.echo) else 1)
+    settings = settings_from({"threshold": threshold, "token_budget": token_budget, "cdk_outputs": cdk_outputs})
+    with clients_for(settings) as clients:
+        raise SystemExit(0 if admit(AdmitOptions(**options), settings, clients, click.echo) else 1)

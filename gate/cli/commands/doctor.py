@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from gate.cli.options import SECRETS_HELP, context_from, input_options
+from gate.cli.options import SECRETS_HELP, clients_for, input_options, settings_from
 from gate.clients.files import write_file
 from gate.config.settings import INPUTS
 from gate.doctor.diagnosis import State
@@ -28,18 +28,18 @@ def command(role_arn: str | None, policy: Path | None, **options: Any) -> None:
 
     if role_arn and not re.fullmatch(r"arn:aws[a-z-]*:iam::\d{12}:role/\S+", role_arn):
         raise BadInput("--role-arn should look like arn:aws:iam::123456789012:role/NAME.")
-    context = context_from(options)
-    doctor, counts, last = Doctor(context, role_arn), Counter[State](), None
+    settings = settings_from(options)
+    doctor, counts, last = Doctor(settings, clients_for, role_arn), Counter[State](), None
     for heading, (state, subject, text) in doctor.findings():
         if heading != last:
             click.secho(last := heading, bold=True)
-        line = without_commands(one_line(context.secrets.scrub(f"{subject}: {text}")))
+        line = without_commands(one_line(f"{subject}: {text}"))
         click.echo(f"  {click.style(f'{state:<15}', fg=_COLOURS.get(state))}  {line}")
         counts[state] += 1
     click.echo(f"\nProblems: {counts[State.PROBLEM]}. Could not check: {counts[State.UNKNOWN]}. No prompt was sent.")
     if policy:
         if not doctor.permissions:
             raise BadInput(f"{policy} was not written: the run needs no permission, or what it needs is not known.")
-        write_file(policy, least_policy(doctor.permissions, made_anew=bool(context.settings.cdk_outputs)))
+        write_file(policy, least_policy(doctor.permissions, made_anew=bool(settings.cdk_outputs)))
         click.echo(f"Wrote {policy}.")
     raise SystemExit(2 if counts[State.PROBLEM] else 0)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from gate.cli.options import context_from, input_options
+from gate.cli.options import input_options, settings_from
 from gate.clients.files import write_file
 
 _INPUTS = (
@@ -39,7 +39,7 @@ def command(**options: Any) -> None:
     from gate.authoring.init.setup import Choices
 
     choices = Choices(**{field.name: options.pop(field.name) for field in fields(Choices)})
-    scaffold = Scaffold(context_from(options), choices)
+    scaffold = Scaffold(settings_from(options), choices)
     files, steps = scaffold.files(), scaffold.steps()
     for path, content in files.items():
         if not os.path.lexists(path):

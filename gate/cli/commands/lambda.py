@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from gate.cli.options import context_from
+from gate.cli.options import clients_for, settings_from
 from gate.clients.files import write_file
 from gate.model.errors import BadInput
 from gate.model.values import validating
@@ -32,7 +32,7 @@ def package(rubric: Path, output: Path, artifact: tuple[str, ...], python: str |
         raise BadInput(f"--output {output} should end in .zip.")
     with validating("Option"):
         target = Platform.model_validate({"python": python or THIS_PYTHON, "architecture": architecture})
-    content = packaged(bundle_of(load_rubric(rubric), artifact, context_from({})), target)
+    content = packaged(bundle_of(load_rubric(rubric), artifact, clients_for(settings_from({}))), target)
     write_file(output, content)
     click.echo(f"Wrote {output}: {len(content) / 1e6:.1f} MB, for Python {target.python} on {architecture}.")
 
@@ -46,10 +46,10 @@ def register(package: Path, name: str, role: str | None, level: str) -> None:
     """Publish a package as a version, and print the line for the evaluators input."""
     from gate.deploy.register import Registration
 
-    context = context_from({})
-    registration = Registration(context.aws, name)
+    clients = clients_for(settings_from({}))
+    registration = Registration(clients.aws, name)
     version = registration.publish(package, role)
-    context.console.info(f"Published {version['FunctionArn']}.")
+    clients.console.info(f"Published {version['FunctionArn']}.")
     click.echo(f"{registration.evaluator_for(version, level)}>=1")
 
 

@@ -1,11 +1,10 @@
-import os
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
-from gate.cli.options import context_from, input_options
+from gate.cli.options import clients_for, input_options, settings_from
 from gate.report.text import one_line
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -29,8 +28,6 @@ def command(**options: Any) -> None:
     from gate.authoring.promote.promote import Promotion
 
     promotion = Promotion(**{field.name: options.pop(field.name) for field in fields(Promotion)})
-    context = context_from(options)
-    for name in ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"):
-        context.secrets.add(os.environ.get(name, ""))
-    for sentence in promotion.carry_out(context):
+    settings = settings_from(options)
+    for sentence in promotion.carry_out(settings, clients_for(settings)):
         click.echo(one_line(sentence))

@@ -1,19 +1,21 @@
 """Scoring sessions that have already happened with AgentCore's batch evaluation. No span reaches the runner."""
 
-import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
 
+from gate.archive import contents
+from gate.archive.history import gate_key
 from gate.checks.trajectory import IN_ORDER
+from gate.clients.bundle import Clients
 from gate.config.runtime import Runtime
-from gate.engine.context import Context
-from gate.engine.scorer import Scorer
+from gate.engine.measurement import Measurement
+from gate.engine.plan import Plan
 from gate.engine.traffic.jobs import JobResult, Jobs
-from gate.engine.traffic.records import Record, judgements_of
+from gate.engine.traffic.records import ResultRecord, judgements_of
 from gate.engine.traffic.request import (
     check_suite,
     ground_truth,
@@ -22,12 +24,13 @@ from gate.engine.traffic.request import (
     session_named_by,
 )
 from gate.engine.traffic.window import SpanGroup, Window, service_name, span_groups
-from gate.judges.catalogue import builtin
+from gate.judges.agentcore import unread_ground_truth
+from gate.judges.catalogue import assemble, builtin
 from gate.judges.evaluator import Evaluator, Level
 from gate.model.errors import BadInput, CallFailed, GateError, Unmeasurable
 from gate.model.results import Findings, Judgement, Kind, Trial, unmeasured
 from gate.model.values import Document
-from gate.suite.cases import Case, Dataset, cases_of
+from gate.suite.cases import Case, cases_of
 from gate.suite.load import MOST_SCENARIOS
 from gate.suite.model import Scenario
 from gate.suite.select import chosen, in_shard
@@ -43,50 +46,56 @@ def _parts(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-class Batch:
-    def __init__(self, context: Context, dataset: Dataset) -> None:
-        """Everything that can be refused without a request is refused here."""
-        self._context, self.dataset = context, dataset
-        settings = context.settings
-        refuse_what_traffic_cannot_do(context, "traffic")
+class Batch(Measurement):
+    """A run that has AgentCore score past sessions in batch jobs."""
+
+    def __init__(self, plan: Plan, clients: Clients) -> None:
+        settings, dataset = plan.settings, plan.dataset
+        self._plan, self._clients, self.dataset = plan, clients, dataset
+        self.gate = gate_key(dataset.path, "batch")
+        refuse_what_traffic_cannot_do(settings, "traffic")
         if not settings.runtime_arn:
             raise BadInput("traffic needs runtime-arn, the agent whose sessions are to be scored.")
         self._runtime = Runtime.at(settings.runtime_arn, settings.qualifier)
         self._window, self._ids = read_traffic(settings.traffic or "", dataset)
         check_suite(dataset)
         self._notes: list[str] = []
-        self._obstacles: list[Judgement] = []
+        self._errors: list[Judgement] = []
         self._judged: dict[str, list[Judgement]] = defaultdict(list)  # by scenario
 
-    def take(self) -> Findings:
-        context, settings = self._context, self._context.settings
+    def archive_files(self, findings: Findings) -> Mapping[str, bytes]:
+        return contents.suite_files(self._plan.dataset, None)
+
+    def measure(self) -> Findings:
+        clients, settings = self._clients, self._plan.settings
         try:
-            groups = span_groups(context.aws, self._runtime)
+            groups = span_groups(clients.aws, self._runtime)
             self._add_sessions(self._sessions_in(groups, self._window) if self._window else self._ids)
         except CallFailed as error:
             raise Unmeasurable(f"The sessions could not be listed: {error}") from None
-        scorer = Scorer(context, self.dataset)
-        scorer.prepare()
+        panel = assemble(settings.evaluators, settings.threshold, clients.aws)
+        if not panel.criteria and all(case.scenario.expected_trajectory is None for case in self.dataset.cases):
+            raise BadInput("Nothing would be measured: there is no evaluator. Name one.")
         wanted = chosen(self.dataset.cases, settings.only)
         cases = [case for case in wanted if in_shard(case, settings.shard)]
-        matchers = [builtin(name, Level.SESSION, 1) for name in scorer.panel.trajectories or [IN_ORDER]]
+        matchers = [builtin(name, Level.SESSION, 1) for name in panel.trajectories or [IN_ORDER]]
         with_path = [case for case in cases if case.scenario.expected_trajectory is not None]
-        plan = [
+        requests = [
             (part, some)
-            for its_cases, evaluators in ((cases, scorer.panel.managed), (with_path, matchers))
+            for its_cases, evaluators in ((cases, panel.managed), (with_path, matchers))
             for part in _parts(its_cases, SESSIONS_A_JOB)
             for some in _parts(evaluators, EVALUATORS_A_JOB)
         ]
-        context.console.info(f"Scoring {len(cases)} sessions in {len(plan)} batch jobs.")
-        jobs = Jobs(context)
+        clients.console.info(f"Scoring {len(cases)} sessions in {len(requests)} batch jobs.")
+        jobs = Jobs(clients, settings.trace_timeout)
         with ThreadPoolExecutor(JOBS_AT_ONCE, "batch") as pool:
-            results = pool.map(lambda job: self._run(jobs, groups, *job), plan)
-            for done, ((part, some), result) in enumerate(zip(plan, results, strict=True), 1):
+            results = pool.map(lambda job: self._run(jobs, groups, *job), requests)
+            for done, ((part, some), result) in enumerate(zip(requests, results, strict=True), 1):
                 self._read(part, some, result)
-                context.console.progress(done, len(plan))
-        if isinstance(context.cancellation.cause, BadInput) and not jobs.any_started:
-            raise context.cancellation.cause
-        run = context.run_so_far(
+                clients.console.progress(done, len(requests))
+        if isinstance(clients.cancellation.cause, BadInput) and not jobs.any_started:
+            raise clients.cancellation.cause
+        run = self._plan.describe_run(
             source="batch",
             agent=service_name(self._runtime),
             dataset=str(self.dataset.path) if self.dataset.path else None,
@@ -98,10 +107,10 @@ class Batch:
         )
         return Findings(
             run=run,
-            criteria=scorer.panel.criteria,
+            criteria=panel.criteria,
             scenarios=tuple(case.result((trial,)) for case, trial in zip(cases, trials, strict=True)),
-            judgements=tuple(dict.fromkeys(self._obstacles)),
-            notes=(*self._notes, *scorer.notes(cases)),
+            judgements=tuple(dict.fromkeys(self._errors)),
+            notes=(*self._notes, *unread_ground_truth(cases, panel.managed)),
         )
 
     def _sessions_in(self, groups: list[SpanGroup], window: Window) -> list[str]:
@@ -147,22 +156,19 @@ class Batch:
             return jobs.run(request)
         except GateError as error:
             if not isinstance(error, CallFailed):
-                self._context.cancellation.cancel(error)
-            # A validation message may quote the ground truth.
-            self._obstacles.append(
-                unmeasured("batch", re.sub(r"(?<=ValidationException):.*", ".", str(error), flags=re.S))
-            )
+                self._clients.cancellation.cancel(error)
+            self._errors.append(unmeasured("batch", error.cause))  # the detail may quote the ground truth
             return JobResult()
 
     def _read(self, cases: Sequence[Case], evaluators: Sequence[Evaluator], result: JobResult) -> None:
-        by_session: dict[str, list[Record]] = defaultdict(list)
+        by_session: dict[str, list[ResultRecord]] = defaultdict(list)
         for record in result.records:
             by_session[record.session].append(record)
         failed = {record.session for record in result.records if record.failed}
         silent = [case for case in cases if session_named_by(case) not in by_session]
         unexplained = len(cases) - result.counts.get("numberOfSessionsCompleted", 0) - len(failed)
         if result.answer:
-            self._obstacles += [unmeasured("batch", cause) for cause in _doubts(result, unexplained - len(silent))]
+            self._errors += [unmeasured("batch", cause) for cause in _doubts(result, unexplained - len(silent))]
         for case in cases:
             records = by_session.get(session_named_by(case), [])
             accounted_for = result.finished and not result.unread and (bool(records) or unexplained <= 0)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from gate.engine.context import Context
-from gate.engine.traffic.records import Record, records_in
+from gate.clients.bundle import Clients
+from gate.engine.traffic.records import ResultRecord, records_in
 from gate.model.errors import CallFailed, GateError, NotFound, Throttled, Unmeasurable
 from gate.model.values import Document
 
@@ -22,7 +22,7 @@ _FINISHED = ("COMPLETED", "COMPLETED_WITH_ERRORS")
 @dataclass
 class JobResult:
     answer: Document = field(default_factory=dict)  # GetBatchEvaluation's last
-    records: list[Record] = field(default_factory=list)
+    records: list[ResultRecord] = field(default_factory=list)
 
     @property
     def finished(self) -> bool:
@@ -43,8 +43,8 @@ class JobResult:
 
 
 class Jobs:
-    def __init__(self, context: Context) -> None:
-        self._aws, self._timeout, self._warn = context.aws, context.settings.trace_timeout, context.console.warn
+    def __init__(self, clients: Clients, timeout: float) -> None:
+        self._aws, self._timeout, self._warn = clients.aws, timeout, clients.console.warn
         self._running: set[str] = set()
         self.any_started = False
 

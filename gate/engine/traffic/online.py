@@ -6,9 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from gate.archive.baseline import Baseline
+from gate.archive.history import gate_key
 from gate.clients.aws import CONTROL
-from gate.engine.context import Context
-from gate.engine.traffic.records import RECORD_NAME, Record, judgements_of, records_in, result_groups, source_of
+from gate.clients.bundle import Clients
+from gate.engine.measurement import Measurement
+from gate.engine.plan import Plan
+from gate.engine.traffic.records import RECORD_NAME, ResultRecord, judgements_of, records_in, result_groups, source_of
 from gate.engine.traffic.request import refuse_what_traffic_cannot_do
 from gate.engine.traffic.window import WINDOW_FORMS, window_in
 from gate.judges.catalogue import Panel, assemble
@@ -25,10 +29,12 @@ _ID = r"[a-zA-Z][\w-]{0,99}-[a-zA-Z0-9]{10}"
 _REQUEST = re.compile(rf"(?:({_ID})[\s,]+)?(?:(?:vs\.?|against)\s+({_ID})[\s,]+)?(.*)", re.DOTALL | re.IGNORECASE)
 
 
-class Online:
-    def __init__(self, context: Context) -> None:
-        self._context, settings = context, context.settings
-        refuse_what_traffic_cannot_do(context, "online")
+class Online(Measurement):
+    """A run that reads the results of an online evaluation."""
+
+    def __init__(self, plan: Plan, clients: Clients) -> None:
+        self._plan, self._clients, settings = plan, clients, plan.settings
+        refuse_what_traffic_cannot_do(settings, "online")
         if given := [name for name in ("dataset", "prompts", "only", "shard") if getattr(settings, name)]:
             raise BadInput(
                 f"online reads results that were judged without ground truth or checks, so {given[0]} would have no "
@@ -36,7 +42,7 @@ class Online:
             )
         request = _REQUEST.fullmatch(settings.online or "")
         window = request and window_in(request[3], "online")
-        config = request and (request[1] or context.outputs.get(OUTPUT))
+        config = request and (request[1] or plan.outputs.get(OUTPUT))
         if not (request and window and config):
             raise BadInput(
                 f"online: write a config's id and a window {WINDOW_FORMS}. To compare two, write CANARY vs STABLE 1h."
@@ -45,14 +51,15 @@ class Online:
             raise BadInput("online: with vs, the baseline is the second config. Name two that differ, and no baseline.")
         self._window = window
         self.configs = [name for name in (config, request[2]) if name]  # the one that is gated on comes first
+        self.gate = gate_key(config, "online")
 
-    def take(self) -> tuple[Findings, Findings | None]:
-        """What the first config found, and the second if there is one."""
-        settings = self._context.settings
+    def measure(self) -> Findings:
+        """What the first config found. What the second found, if there is one, becomes the baseline."""
+        settings = self._plan.settings
         try:
             with ThreadPoolExecutor() as pool:
                 configs = list(pool.map(self._describe, self.configs))
-                panel = assemble(settings.evaluators or _evaluators(configs[0]), settings.threshold, self._context.aws)
+                panel = assemble(settings.evaluators or _evaluators(configs[0]), settings.threshold, self._clients.aws)
                 for config in configs:
                     _check_panel(panel, config)
                 first, *others = pool.map(lambda config: self._findings(config, panel), configs)
@@ -60,22 +67,23 @@ class Online:
             raise Unmeasurable(f"The online results cannot be read: {error}") from None
         stable = others[0] if others else None
         if not stable:
-            return first, None
+            return first
+        self.baseline = Baseline(stable, str(stable.run.agent))
         scored = {j.evaluator for scenario in stable.scenarios for j in scenario.judgements() if j.score is not None}
         due = {j.evaluator for s in first.scenarios for j in s.judgements() if j.status is not Status.NOT_APPLICABLE}
         lacking = [
             unmeasured("online", f"{stable.run.agent} has no score of {e} to compare with.")
             for e in sorted(due - scored)
         ]
-        return first.replace(judgements=(*first.judgements, *lacking), notes=first.notes + stable.notes), stable
+        return first.replace(judgements=(*first.judgements, *lacking), notes=first.notes + stable.notes)
 
     def _describe(self, name: str) -> Document:
         try:
-            return self._context.aws.call(CONTROL, "get_online_evaluation_config", onlineEvaluationConfigId=name)
+            return self._clients.aws.call(CONTROL, "get_online_evaluation_config", onlineEvaluationConfigId=name)
         except NotFound:
             raise BadInput(f"online: there is no online evaluation {name} in this region. Check its id.") from None
 
-    def _records(self, config: Document) -> Iterator[Record]:
+    def _records(self, config: Document) -> Iterator[ResultRecord]:
         name = config["onlineEvaluationConfigId"]
         if not (groups := result_groups(name, config)):
             raise BadInput(f"online: {name} writes to log groups that it does not name. Give it one of its own.")
@@ -84,7 +92,7 @@ class Online:
             "endTime": int((self._window.end + SPREAD) * 1000),
         }
         for group in groups:
-            events = self._context.aws.pages(
+            events = self._clients.aws.pages(
                 "logs", "filter_log_events", "events", logGroupName=group, filterPattern=f'"{RECORD_NAME}"', **span
             )
             try:
@@ -93,7 +101,7 @@ class Online:
                 continue  # a group is made with its first event
 
     def _findings(self, config: Document, panel: Panel) -> Findings:
-        sessions: dict[str, list[Record]] = defaultdict(list)
+        sessions: dict[str, list[ResultRecord]] = defaultdict(list)
         for record in self._records(config):
             sessions[record.session].append(record)
             if len(sessions) > MOST_SCENARIOS:
@@ -121,11 +129,11 @@ class Online:
         state = config.get("status"), config.get("executionStatus")
         if state not in _AT_WORK and self._window.end > time.time() - SPREAD:
             problems.append(f"{name} is {' and '.join(map(str, state))}, so its results may stop short of now.")
-        run = self._context.run_so_far(
+        run = self._plan.describe_run(
             source="online",
             agent=service,
         )
-        named = bool(self._context.settings.evaluators)
+        named = bool(self._plan.settings.evaluators)
         return Findings(
             run=run,
             criteria=tuple(criterion.replace(named=named) for criterion in panel.criteria),
@@ -135,7 +143,7 @@ class Online:
         )
 
 
-def _is_being_judged(records: list[Record], judgements: tuple[Judgement, ...]) -> bool:
+def _is_being_judged(records: list[ResultRecord], judgements: tuple[Judgement, ...]) -> bool:
     """Some of its results are yet to come, and none so far is bad."""
     statuses = {judgement.status for judgement in judgements}
     is_fresh = max(record.written for record in records) > time.time() - FRESH

@@ -14,7 +14,7 @@ _DIMENSION = re.compile(r"dimension([._]?name)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class ResultRecord:
     session: str
     evaluator: str | None  # None if the whole session failed
     target: str | None
@@ -81,16 +81,16 @@ def _number(value: Json) -> float | None:
         return None
 
 
-def records_in(events: Iterable[Document]) -> Iterator[Record]:
+def records_in(events: Iterable[Document]) -> Iterator[ResultRecord]:
     """An event that was delivered twice counts once."""
     seen: set[int] = set()
     for event in events:
-        if (mark := hash(event.get("message"))) not in seen and (record := Record.read(event)):
+        if (mark := hash(event.get("message"))) not in seen and (record := ResultRecord.read(event)):
             seen.add(mark)
             yield record
 
 
-def judgements_of(evaluator: Evaluator, records: Sequence[Record], *, accounted_for: bool) -> list[Judgement]:
+def judgements_of(evaluator: Evaluator, records: Sequence[ResultRecord], *, accounted_for: bool) -> list[Judgement]:
     """For one session. `accounted_for` means that the service is known to have lost none of its results."""
     own = [record for record in records if record.evaluator in (evaluator.id, None)]
     judgements = [evaluator.judge(record.result).replace(target=record.target) for record in own]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from gate.engine.context import Context
+from gate.config.settings import Settings
 from gate.engine.traffic.window import WINDOW_FORMS, Window, window_in
 from gate.model.errors import BadInput, listing
 from gate.model.values import Document
@@ -14,8 +14,7 @@ LONGEST_PROMPT = 4000
 SESSION_ID = re.compile(r"[\w-]{8,256}", re.ASCII)
 
 
-def refuse_what_traffic_cannot_do(context: Context, name: str) -> None:
-    settings = context.settings
+def refuse_what_traffic_cannot_do(settings: Settings, name: str) -> None:
     if settings.repeats > 1:
         raise BadInput(f"{name} scores sessions that happened once, so it cannot repeat them. Remove repeats.")
     if settings.token_budget:

@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from gate.checks.outcomes import NothingAtPointer, Undetermined
 from gate.checks.run import run_check
-from gate.checks.subject import CannotTell, Subject
-from gate.checks.text import Nowhere
-from gate.engine.context import Context
+from gate.checks.subject import Subject
+from gate.clients.bundle import Clients
 from gate.judges.admission.decision import Labelled, Observed, too_few
 from gate.judges.admission.samples import Sample
+from gate.judges.cache import AnswerCache
 from gate.judges.evidence.artifacts import ArtifactReader, is_per_session
-from gate.judges.evidence.judge import Judge
+from gate.judges.evidence.judge import ModelJudge
 from gate.judges.evidence.question import Question, items_of, question_about
 from gate.judges.evidence.rubric import Assertion, RubricFile
+from gate.model.budget import Budget
 from gate.model.errors import BadInput, CallFailed, Unmeasurable, listing, suggest
 from gate.model.results import Judgement, Status
 from gate.model.values import Document
@@ -24,12 +26,14 @@ L = TypeVar("L", bound=Labelled)
 
 
 class Calibration:
-    def __init__(self, file: RubricFile, samples: Sequence[Sample], context: Context) -> None:
+    """A test of a rubric's judge on its labelled samples."""
+
+    def __init__(self, file: RubricFile, samples: Sequence[Sample], clients: Clients) -> None:
         """Everything that can be refused without asking the judge is refused here."""
-        self._file, self._context, rubric = file, context, file.rubric
+        self._file, self._clients, rubric = file, clients, file.rubric
         self._assertions = {assertion.id: assertion for assertion in rubric.assertions}
         if strays := sorted({sample.assertion for sample in samples} - self._assertions.keys()):
-            context.console.warn(
+            clients.console.warn(
                 f"The samples of {listing(strays)} are left out, since {file.path} has no such assertion. "
                 f"{suggest(strays[0], self._assertions)}"
             )
@@ -44,17 +48,17 @@ class Calibration:
                 if shortage := too_few(counts[assertion.id, expected], expected, self._file.rubric.admission):
                     yield assertion.id, shortage
 
-    def hold(self) -> list[Observed]:
+    def run(self, budget: Budget) -> list[Observed]:
         rubric = self._file.rubric
         if not self.questions or not rubric.judge:
             return []
-        judge = Judge(rubric.judge, self._context)
+        judge = ModelJudge(rubric.judge, self._clients, budget, AnswerCache())
         judge.prepare()
         if judge.broken:
             raise judge.broken
         repeats = range(rubric.admission.repeats)
         asked = [(s, [judge.pool.submit(judge.ask, q, repeat) for repeat in repeats]) for s, q in self.questions]
-        answers = collected(asked, self._context)
+        answers = collected(asked, self._clients, budget)
         if judge.broken:
             raise judge.broken
         return answers
@@ -66,10 +70,10 @@ class Calibration:
             where = f"{self._file.samples}: the sample {sample.sample} of {sample.assertion}"
             try:
                 question = self._question(self._assertions[sample.assertion], sample, where)
-            except Nowhere as error:
-                self._context.console.warn(f"{where} is left out, since code decides it without a judge. {error}")
+            except NothingAtPointer as error:
+                self._clients.console.warn(f"{where} is left out, since code decides it without a judge. {error}")
                 continue
-            except CannotTell as error:
+            except Undetermined as error:
                 raise BadInput(f"{where} cannot be judged. {error}") from None
             first = seen.setdefault((sample.assertion, question.contents), sample)
             if first.expected != sample.expected:
@@ -77,14 +81,14 @@ class Calibration:
             if first is sample:
                 yield sample, question
             else:
-                self._context.console.warn(f"{where} shows the judge the same as {first.sample}, and counts once.")
+                self._clients.console.warn(f"{where} shows the judge the same as {first.sample}, and counts once.")
 
     def _question(self, assertion: Assertion, sample: Sample, where: str) -> Question:
         assert self._file.rubric.judge
         subject = Subject.of(sample.subject, where)
         subject = subject.with_sources(self._facts_lacking(assertion, subject))
         if any(run_check(check, subject).status is not Status.PASS for check in assertion.applies_if):
-            raise Nowhere("Its applies_if does not hold.")
+            raise NothingAtPointer("Its applies_if does not hold.")
         items = items_of(assertion, subject)
         if sample.item not in items and (sample.item or len(items) > 1):
             raise BadInput(f"{where} should name its item, one of: {listing(item or 'null' for item in items)}.")
@@ -96,30 +100,30 @@ class Calibration:
         names = [n for n in assertion.source_names if n not in subject.sources and not is_per_session(sources[n])]
         for name in names:
             if name not in self._sources:
-                self._sources[name] = ArtifactReader(self._context).fixed_source(name, self._file)
+                self._sources[name] = ArtifactReader(self._clients).fixed_source(name, self._file)
         return {name: self._sources[name] for name in names}
 
 
-def collected(asked: Sequence[tuple[L, list[Future[Judgement]]]], context: Context) -> list[Observed]:
-    """A judge that never answered was not tested, so that is no refusal."""
+def collected(asked: Sequence[tuple[L, list[Future[Judgement]]]], clients: Clients, budget: Budget) -> list[Observed]:
+    """Wait for the answers. A judge that never answered was not tested, so that is no refusal."""
     futures = [future for _, repeats in asked for future in repeats]
     try:
         waiting = set(futures)
         while waiting:
             if waiting := wait(waiting, PROGRESS_SECONDS).not_done:
-                context.console.info(f"The judge has answered {len(futures) - len(waiting)} of {len(futures)} times.")
+                clients.console.info(f"The judge has answered {len(futures) - len(waiting)} of {len(futures)} times.")
     except KeyboardInterrupt:
-        context.cancellation.cancel(CallFailed("The admission was cancelled."))
+        clients.cancellation.cancel(CallFailed("The admission was cancelled."))
         raise
-    context.cancellation.check()
-    if context.budget.refused:
-        raise Unmeasurable(context.budget.complaint)
+    clients.cancellation.check()
+    if budget.refused:
+        raise Unmeasurable(budget.complaint)
     judgements = [future.result() for future in futures]
     causes = Counter(judgement.cause for judgement in judgements if judgement.status is Status.ERROR)
     if causes.total() == len(judgements) and not any(judgement.tokens for judgement in judgements):
         raise Unmeasurable(f"The judge never answered. {judgements[0].reason}")
     for cause, count in causes.most_common(3):
-        context.console.warn(f"In {count} of {len(judgements)} answers: {cause}")
+        clients.console.warn(f"In {count} of {len(judgements)} answers: {cause}")
     return [
         Observed(
             assertion=sample.assertion,

@@ -16,7 +16,7 @@ from gate.parsing.formats import read_text
 ADMISSION = "admission"  # the name of the obstacle that a stale record is, if no assertion is left to carry it
 
 
-class Record(Value):
+class AdmissionRecord(Value):
     """The gate draws its decision from the answers again each time."""
 
     format: Literal[1] = 1
@@ -33,7 +33,7 @@ def rubric_fingerprint(file: RubricFile) -> str:
     gating = sorted(rubric.gating, key=lambda assertion: assertion.id)
     checks = [*rubric.checks, *(check for assertion in gating for check in assertion.applies_if)]
     core = rubric.replace(assertions=tuple(gating), judge=None, guardrail=None)
-    return fingerprint(core, [check.source for check in checks if check.python])
+    return fingerprint(core, [check.source for check in checks if check.source])
 
 
 def _ties(file: RubricFile, samples: list[Sample]) -> dict[str, str]:
@@ -48,7 +48,7 @@ def _ties(file: RubricFile, samples: list[Sample]) -> dict[str, str]:
 def write_record(file: RubricFile, samples: list[Sample], answers: list[Observed]) -> Path:
     gates = tuple(assertion.id for assertion in file.rubric.gating)
     kept = tuple(answer for answer in answers if answer.assertion in gates)
-    record = Record(
+    record = AdmissionRecord(
         made=datetime.now(UTC).replace(microsecond=0),
         model=file.rubric.judge.model if file.rubric.judge else "",
         admitted=tuple(s.assertion for s in standings(kept, file.rubric.admission) if not s.objections),
@@ -60,9 +60,9 @@ def write_record(file: RubricFile, samples: list[Sample], answers: list[Observed
     return write_file(file.record, f'{head},\n "answers": [\n{lines}\n ]\n}}\n')
 
 
-def read_record(path: Path) -> Record:
+def read_record(path: Path) -> AdmissionRecord:
     with validating(f"{path} is damaged, or from a later release"):
-        return Record.model_validate_json(read_text(path))
+        return AdmissionRecord.model_validate_json(read_text(path))
 
 
 def barred(file: RubricFile) -> dict[str, str]:

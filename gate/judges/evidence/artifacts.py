@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import yaml
 
-from gate.engine.context import Context
+from gate.clients.bundle import Clients
 from gate.judges.evidence.rubric import Memory, RubricFile
 from gate.model.errors import BadInput, CallFailed, NotFound, Throttled, Transient, Unmeasurable, suggest
 from gate.model.values import Json, decoded
@@ -50,10 +50,10 @@ def check_address(source: str | Memory, where: str, *, has_session: bool) -> Non
 
 
 class ArtifactReader:
-    """Each reader raises Unusable, or a GateError if nothing could be found out."""
+    """A reader of files, S3 objects and memory records. It raises Unusable, or a GateError if it cannot tell."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, clients: Clients) -> None:
+        self._clients = clients
 
     def artifact(self, address: str, folder: Path, ids: Mapping[str, str], written_after: float | None) -> Json:
         address = filled(address, dict(ids))
@@ -99,31 +99,29 @@ class ArtifactReader:
         from botocore.exceptions import BotoCoreError
 
         try:
-            answer = self._context.aws.call("s3", "get_object", Bucket=bucket, Key=key)
+            answer = self._clients.aws.call("s3", "get_object", Bucket=bucket, Key=key)
             if answer["ContentLength"] > LARGEST_FILE:
                 answer["Body"].close()
                 raise _too_large(f"s3://{bucket}/{key}")
             return answer["Body"].read(), answer["LastModified"].timestamp()
         except NotFound as error:
-            if "NoSuchKey" not in str(error):
+            if error.code != "NoSuchKey":
                 raise
             raise Unusable(f"There is no object s3://{bucket}/{key}.") from None
         except BotoCoreError as error:
             raise Transient(f"The download of s3://{bucket}/{key} broke off ({type(error).__name__}).") from None
 
     def _records(self, source: Memory, namespace: str) -> list[Json]:
-        from gate.clients.vault import Vault
-
-        query = {"memoryId": Vault(self._context).read(source.memory), "namespace": namespace, "maxResults": 100}
+        query = {"memoryId": self._clients.vault.read(source.memory), "namespace": namespace, "maxResults": 100}
         deadline = time.monotonic() + source.wait
         while True:
-            pages = self._context.aws.pages(
+            pages = self._clients.aws.pages(
                 "bedrock-agentcore", "list_memory_records", "memoryRecordSummaries", **query
             )
             records = list(islice(pages, MOST_RECORDS + 1))
             if records or time.monotonic() >= deadline:
                 break
-            self._context.cancellation.sleep(min(2, deadline - time.monotonic()))
+            self._clients.cancellation.sleep(min(2, deadline - time.monotonic()))
         if len(records) > MOST_RECORDS:
             raise CallFailed(f"The namespace {namespace} holds more than {MOST_RECORDS:,} records. Narrow it.")
         records.sort(key=lambda record: (record["createdAt"], record["memoryRecordId"]))

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from gate.checks.subject import FROM_THE_REPLY, Subject, artifact_in_reply, artifact_judgement
-from gate.clients.pacing import run_concurrently
-from gate.engine.context import Context
+from gate.clients.bundle import Clients
 from gate.judges.evidence.artifacts import ArtifactReader, Unusable, check_address, is_per_session, is_remote
 from gate.judges.evidence.rubric import RubricFile
 from gate.model.errors import BadInput, CallFailed
@@ -20,10 +20,10 @@ SOURCES = "sources"
 
 
 class Gatherer:
-    def __init__(self, context: Context, dataset: Dataset, files: Sequence[RubricFile]) -> None:
+    def __init__(self, clients: Clients, dataset: Dataset, files: Sequence[RubricFile], *, is_live: bool) -> None:
         """Sources on disk are read now: before anything is spent, and before an agent could change them."""
-        self._context, self._folder, self._reader = context, dataset.folder, ArtifactReader(context)
-        self._written_after = None if context.settings.traces else time.time()
+        self._clients, self._folder, self._reader = clients, dataset.folder, ArtifactReader(clients)
+        self._written_after = time.time() if is_live else None
         self._declared: dict[str, RubricFile] = {}
         self._fixed: Document = {}
         self._too_large: set[str] = set()
@@ -54,7 +54,7 @@ class Gatherer:
         unread = [
             n for n, f in self._declared.items() if n not in self._fixed and not is_per_session(f.rubric.sources[n])
         ]
-        run_concurrently(self._context.cancellation, [partial(self._fix, name) for name in unread])
+        self._clients.concurrently([partial(self._fix, name) for name in unread])
 
     def _fix(self, name: str) -> None:
         self._fixed[name] = self._reader.fixed_source(name, self._declared[name])
@@ -65,9 +65,10 @@ class Gatherer:
     def fingerprints(self) -> dict[str, str]:
         return {f"source {name}": fingerprint(value) for name, value in sorted(self._fixed.items())}
 
-    def gather(self, case: Case, seen: Observation, files: Sequence[RubricFile]) -> tuple[Subject, list[Judgement]]:
-        """With a judgement of each artifact: that it is there, and is JSON."""
-        spoken = Subject(seen.turns, untraced=seen.gap)
+    def gather(
+        self, case: Case, seen: Observation, spoken: Subject, files: Sequence[RubricFile]
+    ) -> tuple[Subject, list[Judgement]]:
+        """The conversation's subject with its artifacts and sources, and a judgement of whether each could be read."""
         if case.direct or seen.unavailable or not (case.scenario.artifacts or files):
             return spoken, []
         ids = {"actor": seen.sessions[0].id, "session": seen.sessions[-1].id} if seen.sessions else {}
@@ -93,7 +94,7 @@ class Gatherer:
             except CallFailed as error:
                 judgements.append(unmeasured(SOURCES, f"The source {name} cannot be read: {error}", Kind.CODE))
         unread = next((judgement.cause for judgement in judgements if judgement.cause), None)
-        return Subject(seen.turns, artifacts, sources, untraced=seen.gap, unread=unread), judgements
+        return replace(spoken, artifacts=artifacts, sources=sources, unread=unread), judgements
 
     def _artifact(self, address: str, case: Case, spoken: Subject, ids: dict[str, str]) -> Json:
         if address != FROM_THE_REPLY:

@@ -1,8 +1,8 @@
 """Bedrock Guardrails as a signal. A hit is worth a look, and a miss proves nothing, so it never passes."""
 
-from gate.checks.subject import CannotTell, Subject
-from gate.checks.text import Nowhere, values_at
-from gate.engine.context import Context
+from gate.checks.outcomes import NothingAtPointer, Undetermined
+from gate.checks.subject import Subject
+from gate.clients.bundle import Clients
 from gate.judges.evidence.rubric import Guardrail
 from gate.model.errors import GateError, listing
 from gate.model.results import Judgement, Kind, Status, unmeasured
@@ -12,24 +12,22 @@ NAME = "guardrail"
 MISS = "The guardrail found nothing, which proves nothing."
 
 
-def signal(guardrail: Guardrail, subject: Subject, context: Context) -> Judgement:
-    return _apply(guardrail, subject, context).replace(advisory=True, target=guardrail.at)
+def signal(guardrail: Guardrail, subject: Subject, clients: Clients) -> Judgement:
+    return _apply(guardrail, subject, clients).replace(advisory=True, target=guardrail.at)
 
 
-def _apply(guardrail: Guardrail, subject: Subject, context: Context) -> Judgement:
-    from gate.clients.vault import Vault
-
+def _apply(guardrail: Guardrail, subject: Subject, clients: Clients) -> Judgement:
     try:
-        content = [{"text": {"text": as_text(value)}} for _, value in values_at(guardrail.at, subject)]
-        answer = context.aws.call(
+        content = [{"text": {"text": as_text(value)}} for _, value in subject.values_at(guardrail.at)]
+        answer = clients.aws.call(
             "bedrock-runtime",
             "apply_guardrail",
-            guardrailIdentifier=Vault(context).read(guardrail.id),
+            guardrailIdentifier=clients.vault.read(guardrail.id),
             guardrailVersion=guardrail.version,
             source="OUTPUT",
             content=content,
         )
-    except (CannotTell, Nowhere, GateError) as error:
+    except (Undetermined, NothingAtPointer, GateError) as error:
         return unmeasured(NAME, "The guardrail could not be applied.", Kind.QUALITY, str(error))
     policies = {name for found in answer.get("assessments", ()) for name in found if name.endswith("Policy")}
     if answer.get("action") != "GUARDRAIL_INTERVENED" and not policies:

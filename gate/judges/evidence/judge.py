@@ -1,15 +1,16 @@
 """Asking a model one question until its answer stands, or the tries run out."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from gate.clients.bundle import Clients
 from gate.clients.pacing import RateLimiter
-from gate.engine.context import Context
+from gate.judges.cache import AnswerCache
 from gate.judges.evidence.contract import Ruling, Void, claimed_status, verified
-from gate.judges.evidence.providers import Messages, Rejection, Reply, provider_of
+from gate.judges.evidence.providers import Completion, Messages, provider_of
 from gate.judges.evidence.question import INSTRUCTIONS, LAYOUT, SCHEMA, Question
 from gate.judges.evidence.rubric import Model
+from gate.model.budget import Budget
 from gate.model.errors import CallFailed, GateError
 from gate.model.results import Judgement, Kind, Status, unmeasured
 from gate.model.turns import Usage
@@ -27,15 +28,14 @@ def judge_fingerprint(model: Model) -> str:
     return fingerprint(settings, INSTRUCTIONS, SCHEMA, LAYOUT, ATTEMPTS)
 
 
-class Judge:
-    def __init__(self, model: Model, context: Context) -> None:
+class ModelJudge:
+    """One model, asked until the evidence in its answer is borne out or the tries run out."""
+
+    def __init__(self, model: Model, clients: Clients, budget: Budget, answers: AnswerCache) -> None:
         self.model = model
-        self.pool = ThreadPoolExecutor(model.concurrency, "judge")
-        self._context, self._provider, self._pace = (
-            context,
-            provider_of(model, context),
-            RateLimiter(context.cancellation),
-        )
+        self.pool = clients.pool(model.concurrency, "judge")
+        self._provider, self._pace = provider_of(model, clients), RateLimiter(clients.cancellation)
+        self._budget, self._answers = budget, answers
         self._fingerprint = judge_fingerprint(model)
         self.broken: GateError | None = None  # what would fail every call alike
 
@@ -50,18 +50,18 @@ class Judge:
         key = fingerprint(self._fingerprint, question.instructions, question.contents, occasion)
         spent: list[Usage | None] = []
         try:
-            ruling = self._recall(key, question) or self._hear(key, question, spent)
+            ruling = self._recall(key, question) or self._ask_model(key, question, spent)
             judgement = Judgement(evaluator=question.id, kind=Kind.QUALITY, **ruling._asdict())
             if ruling.status is Status.UNDETERMINED:
                 judgement = judgement.replace(cause="The judge could not tell.")
         except GateError as error:
             if not isinstance(error, CallFailed):
                 self.broken = self.broken or error
-            judgement = unmeasured(question.id, str(error), Kind.QUALITY, getattr(error, "detail", ""))
+            judgement = unmeasured(question.id, error.cause, Kind.QUALITY, error.detail)
         return judgement.replace(tokens=Usage.of(spent), model=self.model.model)
 
     def _recall(self, key: str, question: Question) -> Ruling | None:
-        answers = self._context.answers
+        answers = self._answers
         try:
             ruling = verified(answers.earlier.get(key), question.subject, question.scope)
         except Void:
@@ -69,7 +69,7 @@ class Judge:
         answers.given[key] = answers.earlier[key]
         return ruling
 
-    def _hear(self, key: str, question: Question, spent: list[Usage | None]) -> Ruling:
+    def _ask_model(self, key: str, question: Question, spent: list[Usage | None]) -> Ruling:
         messages, objected = [("user", question.contents)], False
         for _ in range(ATTEMPTS):
             reply = self._pace.call(partial(self._send, question, messages))
@@ -84,14 +84,14 @@ class Judge:
                 continue
             if objected and ruling.status in (Status.PASS, Status.NOT_APPLICABLE):
                 # Otherwise asking again would be a way to turn a failure green.
-                raise Rejection("The judge said FAIL in an answer that was discarded, and then changed its mind.")
-            self._context.answers.given[key] = verdict
+                raise CallFailed("The judge said FAIL in an answer that was discarded, and then changed its mind.")
+            self._answers.given[key] = verdict
             return ruling
         cause = f"The judge gave no answer that stands in {ATTEMPTS} tries. Of the last, {flaw}."
-        raise Rejection(cause, f"It said: {reply.text}")
+        raise CallFailed(cause, detail=f"It said: {reply.text}")
 
-    def _send(self, question: Question, messages: Messages) -> Reply:
-        budget = self._context.budget
+    def _send(self, question: Question, messages: Messages) -> Completion:
+        budget = self._budget
         if self.broken or not budget.allows_more():
             raise self.broken or CallFailed(budget.complaint)
         reply = self._provider.send(question.instructions, messages)
@@ -99,7 +99,7 @@ class Judge:
         return reply
 
 
-def _verdict_in(reply: Reply, assertion: str) -> Json:
+def _verdict_in(reply: Completion, assertion: str) -> Json:
     if reply.flaw:
         raise Void(reply.flaw)
     fenced = _FENCED.fullmatch(reply.text)

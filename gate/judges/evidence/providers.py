@@ -4,8 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from gate.clients.aws import Denied
-from gate.engine.context import Context
+from gate.clients.bundle import Clients
 from gate.judges.evidence.question import SCHEMA
 from gate.judges.evidence.rubric import Model
 from gate.model.errors import BadInput, CallFailed, GateError, NotFound, Throttled, Transient, Unmeasurable
@@ -19,40 +18,32 @@ REFUSED = "the model refused, or a filter stopped it"
 Messages = Sequence[tuple[str, str]]  # roles and texts
 
 
-class Reply(NamedTuple):
+class Completion(NamedTuple):
     text: str
     tokens: Usage | None
     flaw: str | None = None  # why the text cannot be a whole answer
-
-
-class Rejection(CallFailed):
-    """The provider's own words are kept apart, since they may repeat the subject."""
-
-    def __init__(self, cause: str, detail: str = "") -> None:
-        super().__init__(cause)
-        self.detail = detail
 
 
 class Provider(Protocol):
     def prepare(self) -> None:
         """Find missing credentials before anything is spent."""
 
-    def send(self, instructions: str, messages: Messages) -> Reply: ...
+    def send(self, instructions: str, messages: Messages) -> Completion: ...
 
 
-def provider_of(model: Model, context: Context) -> Provider:
-    return (ChatCompletions if model.endpoint else Converse)(model, context)
+def provider_of(model: Model, clients: Clients) -> Provider:
+    return (ChatCompletions if model.endpoint else Converse)(model, clients)
 
 
 class Converse:
-    def __init__(self, model: Model, context: Context) -> None:
-        self._model, self._aws = model, context.aws
+    def __init__(self, model: Model, clients: Clients) -> None:
+        self._model, self._aws = model, clients.aws
 
     def prepare(self) -> None:
         self._aws.client("bedrock-runtime")
         self._aws.credentials()
 
-    def send(self, instructions: str, messages: Messages) -> Reply:
+    def send(self, instructions: str, messages: Messages) -> Completion:
         model, schema = self._model, {"name": "verdict", "schema": json.dumps(SCHEMA)}
         inference = {"maxTokens": model.max_output_tokens, "temperature": model.temperature}
         try:
@@ -65,19 +56,16 @@ class Converse:
                 inferenceConfig={key: value for key, value in inference.items() if value is not None},
                 outputConfig={"textFormat": {"type": "json_schema", "structure": {"jsonSchema": schema}}},
             )
-        except Denied as error:  # IAM has no action named after Converse
-            raise Denied(str(error).replace("Allow bedrock:Converse", "Allow bedrock:InvokeModel")) from None
         except NotFound as error:
             raise Unmeasurable(f"{error} Check that {model.model} is offered in this region.") from None
         except (Throttled, Transient):
             raise
         except CallFailed as error:
-            cause, _, detail = str(error).partition(": ")
             remedy = f"Check that {model.model} is offered here, takes structured output and can read this much."
-            raise Rejection(f"{cause}. {remedy}", detail) from None
+            raise CallFailed(f"{error.cause} {remedy}", detail=error.detail) from None
         blocks, usage = section(section(answer, "output"), "message").get("content", ()), section(answer, "usage")
         flaws = {"end_turn": None, "max_tokens": CUT_OFF, "guardrail_intervened": REFUSED, "content_filtered": REFUSED}
-        return Reply(
+        return Completion(
             "".join(block.get("text", "") for block in blocks),
             _usage(usage.get("inputTokens"), usage.get("outputTokens")),
             flaws.get(answer.get("stopReason", ""), "the model did not end its turn"),
@@ -85,24 +73,20 @@ class Converse:
 
 
 class ChatCompletions:
-    def __init__(self, model: Model, context: Context) -> None:
-        self._model, self._context = model, context
+    def __init__(self, model: Model, clients: Clients) -> None:
+        self._model, self._clients = model, clients
         base, mark, query = str(model.endpoint).partition("?")
         self._url = f"{base.rstrip('/').removesuffix('/chat/completions')}/chat/completions{mark}{query}"
         self._headers: dict[str, str] = {}
 
     def prepare(self) -> None:
-        from gate.clients.http import new_session
-        from gate.clients.vault import Vault
-
-        self._http = new_session(self._model.concurrency)
         if self._model.api_key:
-            key = self._context.secrets.add(Vault(self._context).read(self._model.api_key))
+            key = self._clients.secrets.add(self._clients.vault.read(self._model.api_key))
             if not (key.isascii() and key.isprintable()):
                 raise BadInput("The judge's api_key holds a line break or a character that is not ASCII. Set it again.")
             self._headers = {"Authorization": f"Bearer {key}"}
 
-    def send(self, instructions: str, messages: Messages) -> Reply:
+    def send(self, instructions: str, messages: Messages) -> Completion:
         model, said = self._model, [("system", instructions), *messages]
         answer = self._post(
             {
@@ -118,24 +102,26 @@ class ChatCompletions:
         )
         choices = answer.get("choices") if isinstance(answer, dict) else None
         if not isinstance(choices, list) or len(choices) != 1 or not isinstance(choices[0], dict):
-            raise Rejection("The judge's endpoint did not answer with one chat completion. Check its address.")
+            raise CallFailed("The judge's endpoint did not answer with one chat completion. Check its address.")
         message, usage = section(choices[0], "message"), section(answer, "usage")
         tokens = _usage(usage.get("prompt_tokens"), usage.get("completion_tokens"))
         sent = sum(len("".join(text.split())) for _, text in said)
         if tokens and 0 < tokens.input < sent / MOST_CHARACTERS_A_TOKEN:  # some servers drop what does not fit
-            raise Rejection("The judge's endpoint read only part of the question. Give it a larger context window.")
+            raise CallFailed("The judge's endpoint read only part of the question. Give it a larger context window.")
         flaws = {"stop": None, "length": CUT_OFF, "content_filter": REFUSED}
         flaw = flaws.get(str(choices[0].get("finish_reason")), "the model did not end its turn")
         content = message.get("content")
-        return Reply(content if isinstance(content, str) else "", tokens, REFUSED if message.get("refusal") else flaw)
+        return Completion(
+            content if isinstance(content, str) else "", tokens, REFUSED if message.get("refusal") else flaw
+        )
 
     def _post(self, body: Json) -> Json:
-        from gate.clients.http import Caller, TooSlow, send
+        from gate.clients.http import Caller, TooSlow
 
         try:
-            answer = send(self._http, self._url, body, Caller(), self._headers, TIMEOUT)
+            answer = self._clients.http.send(self._url, body, Caller(), self._headers, TIMEOUT)
         except CallFailed as error:
-            kind = Rejection if isinstance(error, TooSlow) else Transient
+            kind = CallFailed if isinstance(error, TooSlow) else Transient
             raise kind(f"The judge's endpoint did not answer: {error}.") from None
         if answer.status != 200:
             raise _failure(answer.status, answer.message)
@@ -152,7 +138,7 @@ def _failure(status: int, message: str) -> GateError:
         return (
             Unmeasurable(f"{said} Its account has no credit.") if "insufficient_quota" in message else Throttled(said)
         )
-    return Transient(said) if status >= 500 else Rejection(said, message)
+    return Transient(said) if status >= 500 else CallFailed(said, detail=message)
 
 
 def _usage(read: Json, written: Json) -> Usage | None:

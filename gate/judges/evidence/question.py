@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from gate.checks.subject import CannotTell, Subject
-from gate.checks.text import Nowhere, values_at
+from gate.checks.outcomes import NothingAtPointer, Undetermined
+from gate.checks.subject import Subject
 from gate.judges.evidence.contract import STATUSES, Scope
 from gate.judges.evidence.quotes import is_blank
 from gate.judges.evidence.rubric import THE_ITEM, Assertion
@@ -62,24 +62,24 @@ class Question:
 
 
 def items_of(assertion: Assertion, subject: Subject) -> list[str | None]:
-    """The denominator. Raises Nowhere if there is no item, so that writing nothing is no way to pass."""
+    """The denominator. Raises NothingAtPointer if there is no item, so that writing nothing is no way to pass."""
     if not assertion.items:
         return [None]
-    found = values_at(assertion.items, subject)
+    found = subject.values_at(assertion.items)
     if len(found) > MOST_ITEMS:
-        raise CannotTell(f"There are {len(found):,} items, and at most {MOST_ITEMS} are judged. Narrow items.")
+        raise Undetermined(f"There are {len(found):,} items, and at most {MOST_ITEMS} are judged. Narrow items.")
     return [pointer for pointer, _ in found]
 
 
 def question_about(assertion: Assertion, item: str | None, subject: Document, most_characters: int) -> Question:
-    """Raises Nowhere if there is nothing to judge, and CannotTell if the question cannot be put whole."""
+    """Raises NothingAtPointer if there is nothing to judge, and Undetermined if the question cannot be put whole."""
     page = _Page(subject, item, most_characters)
     evidence = page.take(assertion.evidence)
     if all(value in (None, [], {}) or is_blank(as_text(value)) for value in evidence.values()):
-        raise Nowhere(f"There is nothing at {' or '.join(map(page.absolute, assertion.evidence))}.")
+        raise NothingAtPointer(f"There is nothing at {' or '.join(map(page.absolute, assertion.evidence))}.")
     for fact in assertion.facts:
         if all(value is None for _, value in expand(subject, f"/sources/{fact}")):
-            raise CannotTell(f"There is nothing at /sources/{fact}, which the assertion takes its facts from.")
+            raise Undetermined(f"There is nothing at /sources/{fact}, which the assertion takes its facts from.")
     facts = page.take(f"/sources/{fact}" for fact in assertion.facts)
     if "/reply" in evidence:  # its second copy could only be quoted by mistake
         page.taken.add(f"/turns/{len(subject['turns']) - 1}/reply")
@@ -114,7 +114,7 @@ class _Page:
                 part[pointer] = value
                 self._size += len(pointer) + len(as_text(value))
             if self._size > self._most:
-                raise CannotTell(
+                raise Undetermined(
                     f"The judge would have to read more than {self._most:,} characters, and nothing is ever cut. "
                     "Narrow the assertion's context or facts, or raise max_input_characters."
                 )

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from gate.checks.subject import CannotTell, Subject
-from gate.checks.text import Nowhere
+from gate.checks.outcomes import NothingAtPointer, Undetermined
+from gate.checks.subject import Subject
 from gate.judges.evidence.contract import Scope, Void, verified
 from gate.judges.evidence.question import items_of, question_about
 from gate.judges.evidence.rubric import Rubric, load_rubric
@@ -56,5 +56,5 @@ def _scope(verdict: Document, rubric: Rubric, subject: Subject) -> Scope:
         # A report leaves large sources out, and they are needed only if they are quoted.
         held = tuple(fact for fact in assertion.facts if fact.partition("/")[0] in subject.sources)
         return question_about(assertion.replace(facts=held, context=()), item, subject.document, LARGEST_FILE).scope
-    except (CannotTell, Nowhere) as error:
+    except (Undetermined, NothingAtPointer) as error:
         raise Void(f"the subject does not fit its assertion ({str(error).rstrip('.')})") from None

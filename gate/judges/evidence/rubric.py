@@ -189,7 +189,7 @@ class RubricFile:
         """Itself, and those that it names or that are kept beside it."""
         rubric = self.rubric
         checks = [*rubric.checks, *(check for assertion in rubric.assertions for check in assertion.applies_if)]
-        named = [check.python.rpartition(":")[0] for check in checks if check.python]
+        named = [check.file for check in checks if check.file]
         named += [source for source in rubric.sources.values() if isinstance(source, str)]
         paths = [self.path, self.samples, self.record, *(self.path.parent / name for name in named)]
         return [path for path in dict.fromkeys(paths) if path.is_file()]

@@ -1,18 +1,20 @@
 """A suite's rubrics, applied to each trial: code first, then only what an admitted or advisory judge is asked."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 
+from gate.checks.outcomes import NothingAtPointer, Undetermined
 from gate.checks.run import run_check
-from gate.checks.subject import CannotTell, Subject
-from gate.checks.text import Nowhere
-from gate.engine.context import Context
+from gate.checks.subject import Subject
+from gate.clients.bundle import Clients
 from gate.judges.admission.record import ADMISSION, barred, rubric_fingerprint
+from gate.judges.cache import AnswerCache
 from gate.judges.evidence.gathering import Gatherer, excused
 from gate.judges.evidence.guardrail import signal
-from gate.judges.evidence.judge import Judge, judge_fingerprint
+from gate.judges.evidence.judge import ModelJudge, judge_fingerprint
 from gate.judges.evidence.question import items_of, question_about
 from gate.judges.evidence.rubric import Assertion, RubricFile, load_rubrics
+from gate.model.budget import Budget
 from gate.model.errors import BadInput, listing
 from gate.model.results import Judgement, Kind, Status, unmeasured
 from gate.model.values import Json, fingerprint
@@ -24,20 +26,26 @@ Pending = Judgement | Future[Judgement]
 
 
 class RubricJudge:
-    def __init__(self, context: Context, dataset: Dataset) -> None:
+    """The judge of a suite's rubrics."""
+
+    def __init__(
+        self, clients: Clients, dataset: Dataset, budget: Budget, answers: AnswerCache, *, is_live: bool
+    ) -> None:
         """Everything that can be refused without a request is refused here."""
-        self._context, self._files = context, load_rubrics(dataset)
+        self._clients, self._answers, self._files = clients, answers, load_rubrics(dataset)
         files = list({file.path.resolve(): file for file in self._files.values()}.values())
-        self._gatherer = Gatherer(context, dataset, files)
+        self._gatherer = Gatherer(clients, dataset, files, is_live=is_live)
         self._barred = {file.path: barred(file) for file in files}
-        self._judges: dict[str, Judge] = {}  # by assertion; rubrics that name one model share its pace
-        shared: dict[str, Judge] = {}
+        self._judges: dict[str, ModelJudge] = {}  # by assertion; rubrics that name one model share its pace
+        shared: dict[str, ModelJudge] = {}
         for file in files:
             for assertion in file.rubric.assertions:
                 if (model := file.rubric.judge) and assertion.id not in self._barred[file.path]:
-                    self._judges[assertion.id] = shared.setdefault(fingerprint(model), Judge(model, context))
+                    self._judges[assertion.id] = shared.setdefault(
+                        fingerprint(model), ModelJudge(model, clients, budget, answers)
+                    )
         self._distinct = files
-        self._signals = ThreadPoolExecutor(16, "guardrail")
+        self._signals = clients.pool(16, "guardrail")
 
     def prepare(self, evaluators: Sequence[str]) -> None:
         assertions = [assertion for file in self._distinct for assertion in file.rubric.assertions]
@@ -48,12 +56,12 @@ class RubricJudge:
             judge.prepare()
         for assertion in assertions:
             asked = self._judges.get(assertion.id)
-            if asked and asked.broken and not assertion.advisory and not self._context.answers.earlier:
+            if asked and asked.broken and not assertion.advisory and not self._answers.earlier:
                 raise asked.broken
         for causes in self._barred.values():
             for cause in dict.fromkeys(causes.values()):
                 names = listing(name for name in causes if causes[name] == cause)
-                self._context.console.warn(f"{names} cannot be decided. {cause}")
+                self._clients.console.warn(f"{names} cannot be decided. {cause}")
 
     @property
     def waits_on_services(self) -> bool:
@@ -74,8 +82,8 @@ class RubricJudge:
         if advisory := [a.id for file in self._distinct for a in file.rubric.assertions if a.advisory]:
             yield f"Not covered, since an advisory assertion cannot fail the run: {listing(advisory)}."
 
-    def gather(self, case: Case, seen: Observation) -> tuple[Subject, list[Judgement]]:
-        return self._gatherer.gather(case, seen, self._files_of(case))
+    def gather(self, case: Case, seen: Observation, spoken: Subject) -> tuple[Subject, list[Judgement]]:
+        return self._gatherer.gather(case, seen, spoken, self._files_of(case))
 
     def start(
         self, job: PlannedTrial, seen: Observation, subject: Subject, checked: Sequence[Judgement]
@@ -97,7 +105,7 @@ class RubricJudge:
                 if isinstance(pending[-1], Future):
                     facts = (facts or set()) | set(assertion.source_names)
             if file.rubric.guardrail and not seen.unavailable and not seen.rejected:
-                pending.append(self._signals.submit(signal, file.rubric.guardrail, subject, self._context))
+                pending.append(self._signals.submit(signal, file.rubric.guardrail, subject, self._clients))
         shown = self._gatherer.for_the_report(subject, facts)
         return lambda: ([each.result() if isinstance(each, Future) else each for each in pending], shown)
 
@@ -110,13 +118,13 @@ class RubricJudge:
         """Never empty. A bar comes before applies_if, or editing that would be a way round admission."""
         try:
             if blocker and blocker != CODE_FIRST:
-                raise CannotTell(blocker)
+                raise Undetermined(blocker)
             if not bar and not _applies(assertion, subject):
                 return [_by_code(assertion, Status.NOT_APPLICABLE, "Its applies_if does not hold.")]
             items = items_of(assertion, subject)
-        except CannotTell as error:
+        except Undetermined as error:
             return [_unasked(assertion, str(error))]
-        except Nowhere as error:
+        except NothingAtPointer as error:
             return [_unasked(assertion, bar) if bar else _by_code(assertion, Status.FAIL, str(error))]
         if cause := bar or blocker:
             return [_unasked(assertion, cause).replace(target=item) for item in items]
@@ -126,20 +134,20 @@ class RubricJudge:
         judge = self._judges[assertion.id]
         try:
             question = question_about(assertion, item, subject.document, judge.model.max_input_characters)
-        except Nowhere as error:
+        except NothingAtPointer as error:
             return _by_code(assertion, Status.FAIL, str(error)).replace(target=item)
-        except CannotTell as error:
+        except Undetermined as error:
             return _unasked(assertion, str(error)).replace(target=item)
         judgement = judge.ask(question, (job.case.id, job.repeat))
         if judge.broken and judgement.status is Status.ERROR and not assertion.advisory:
-            self._context.cancellation.cancel(judge.broken)
+            self._clients.cancellation.cancel(judge.broken)
         return judgement.replace(target=item, claim=assertion.claim, advisory=assertion.advisory)
 
 
 def _applies(assertion: Assertion, subject: Subject) -> bool:
     conditions = [run_check(check, subject) for check in assertion.applies_if]
     if any(condition.status.missing for condition in conditions):
-        raise CannotTell("Its applies_if could not be decided.")
+        raise Undetermined("Its applies_if could not be decided.")
     return all(condition.status is Status.PASS for condition in conditions)
 
 

@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 
-from gate.cli.options import context_from
+from gate.clients.bundle import Clients
 from gate.deploy.evaluator import evaluate
 from gate.deploy.libraries import THIS_PYTHON, Platform, library_files
 from gate.deploy.package import HANDLER, bundle_of
@@ -38,7 +38,7 @@ def lesson_event(quality, name):
 
 
 def answer_to(desk, event, *checks):
-    return evaluate(event, bundle_of(load_rubric(desk.write("r.json", {"checks": checks})), (), context_from({})))
+    return evaluate(event, bundle_of(load_rubric(desk.write("r.json", {"checks": checks})), (), Clients()))
 
 
 @pytest.fixture(scope="module")

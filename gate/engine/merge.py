@@ -1,10 +1,14 @@
 """Joining the reports of a sharded suite."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from gate.archive import contents
+from gate.archive.history import gate_key
 from gate.clients.files import files_at
 from gate.config.settings import INPUTS, Settings
+from gate.engine.measurement import Measurement
+from gate.engine.plan import Plan
 from gate.judges.catalogue import parse_choices
 from gate.model.errors import BadInput, Unmeasurable, listing
 from gate.model.results import Findings, Report, read_report, unmeasured
@@ -20,6 +24,22 @@ _MUST_AGREE = {
     "only": "filter",
     "gate_on": "gate-on",
 }
+
+
+class Merge(Measurement):
+    """A run whose findings are those of its shards."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._settings = plan.settings
+        self._findings = merge(read_shards(plan.settings.merge), plan.checkout.commit)
+        refuse_other_standards(plan.settings, self._findings)
+        self.gate = gate_key(self._findings.run.dataset, self._findings.run.source)
+
+    def measure(self) -> Findings:
+        return self._findings
+
+    def archive_files(self, findings: Findings) -> Mapping[str, bytes]:
+        return contents.of_shards(findings, self._settings)
 
 
 def read_shards(patterns: Sequence[str]) -> list[Report]:

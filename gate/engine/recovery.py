@@ -4,42 +4,51 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gate.clients.http import Caller
+from gate.clients.bundle import Clients
+from gate.clients.files import write_file
 from gate.config.runtime import Runtime
-from gate.engine.context import Context
+from gate.engine.plan import Plan
 from gate.model.errors import BadInput
-from gate.model.redaction import REDACTED
+from gate.model.layout import REPORT, TRACES, last_report
+from gate.model.redaction import REDACTED, Redactor
 from gate.model.results import Report, Trial, read_report
 from gate.model.turns import Turn
 from gate.sources.cloudwatch import CloudWatch
-from gate.sources.saved import FOLDER, write_session
+from gate.sources.saved import serialised
 from gate.suite.cases import Case, Dataset
 from gate.traces.ids import Ids, origin
 
 SHORTEST_WAIT = 15.0
 
 
-def recover(context: Context, dataset: Dataset, runtime: Runtime, output_dir: Path) -> None:
-    """Add them to the traces in that run's output folder."""
+def complete_cancelled_runs(plan: Plan, clients: Clients, redactor: Redactor) -> None:
+    """Add the spans that had not arrived to each output folder that `traces` names."""
+    for place in map(Path, plan.settings.traces):
+        _complete(place.parent if place.name == TRACES else place, plan, clients, redactor)
+
+
+def _complete(output_dir: Path, plan: Plan, clients: Clients, redactor: Redactor) -> None:
+    settings, dataset = plan.settings, plan.dataset
+    runtime = Runtime.at(str(settings.runtime_arn), settings.qualifier)
     try:
-        report, folder = read_report(output_dir / "report.json"), output_dir / FOLDER
+        report, folder = read_report(last_report(output_dir / REPORT)), output_dir / TRACES
     except BadInput:
-        return  # some other tool's report
+        return  # it is no output folder of the gate's
     if report.run.source != "cloudwatch" or report.run.agent != runtime.name:
         return
     owed = [found for found in _conversations(report, dataset) if not (folder / f"{found[1]}.json").exists()]
     if not owed or not (made := origin(owed[0][1])):
         return
-    context.console.info(f"Fetching the spans of {len(owed)} sessions that had not arrived when their run ended.")
+    clients.console.info(f"Fetching the spans of {len(owed)} sessions that had not arrived when their run ended.")
     age = (datetime.now(UTC) - report.run.started).total_seconds() - report.run.seconds
-    wait = max(context.settings.trace_timeout - age, min(SHORTEST_WAIT, context.settings.trace_timeout))
-    logs = CloudWatch(context.aws, runtime, Ids(made.run), wait, context.console.warn)
+    wait = max(settings.trace_timeout - age, min(SHORTEST_WAIT, settings.trace_timeout))
+    logs = CloudWatch(clients, runtime, Ids(made.run), wait)
     for _, session_id, turns in owed:
         logs.await_earlier(session_id, turns, report.run.started.timestamp())
-    logs.preflight()
+    logs.open()
     for case, session_id, turns in owed:
-        if not (session := logs.collect(session_id, turns, Caller())).gaps:
-            write_session(folder, session, case, context.secrets)
+        if not (session := logs.collect(session_id, turns)).gaps:
+            write_file(folder / f"{session_id}.json", serialised(session, case, redactor))
         logs.forget(session_id)
 
 
@@ -63,4 +72,4 @@ def _is_unjudged(trial: Trial) -> bool:
 
 def _is_intact(turn: Turn) -> bool:
     """A reply that the report has redacted would no longer fail the check that it failed."""
-    return turn.seconds is not None and REDACTED not in f"{turn.prompt}{turn.reply}{turn.body}"
+    return turn.seconds is not None and not turn.error and REDACTED not in turn.model_dump_json()

@@ -6,7 +6,6 @@ import io
 import json
 import math
 import re
-import shutil
 import tempfile
 import textwrap
 from collections.abc import Iterable
@@ -14,7 +13,6 @@ from pathlib import Path
 
 import yaml
 
-from gate.clients.files import write_file
 from gate.model.errors import BadInput
 from gate.model.values import Document, as_text
 from gate.parsing.formats import read_text, read_tree
@@ -69,15 +67,6 @@ def suite_in(content: bytes, name: str, path: Path | None) -> Dataset:
         return dataset_of(
             read_table(copy, Scenario.field_of) if copy.suffix.lower() in TABLES else read_tree(copy), path
         )
-
-
-def replace_content(path: Path, content: bytes) -> None:
-    """A link stays a link, and the file keeps its permissions."""
-    target = path.resolve()
-    draft = write_file(target.with_name(f".{target.name}.new"), content)
-    if target.exists():
-        shutil.copymode(target, draft)
-    draft.replace(target)
 
 
 Insertions = list[tuple[int, str]]

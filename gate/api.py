@@ -1,0 +1,108 @@
+"""Running the gate from Python. The action and the command are thin front ends over `run_gate`."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gate.clients.bundle import Clients
+from gate.clients.pacing import Cancellation
+from gate.config.settings import SECRET_INPUTS, Settings, as_typed, default_of, input_name
+from gate.conversation.user import ScriptedUser, User
+from gate.engine.measurement import Parts
+from gate.engine.plan import make_plan
+from gate.engine.run import run
+from gate.judges.protocol import Judge
+from gate.model.console import Console, LoggingConsole, RedactingConsole
+from gate.model.errors import BadInput, Cancelled
+from gate.model.redaction import Redactor, Secrets
+from gate.model.results import Checkout, Report
+from gate.report.folder import OutputFolder
+from gate.report.markdown import Markdown
+from gate.sources.protocol import SpanSource
+from gate.suite.cases import Case
+from gate.targets.protocol import Target
+
+_AWS_SECRETS = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """What the caller of `run_gate` knows about where the run takes place."""
+
+    console: Console = field(default_factory=LoggingConsole)
+    secrets: Secrets = field(default_factory=Secrets)
+    cancellation: Cancellation = field(default_factory=Cancellation)
+    checkout: Checkout | None = None
+    is_public: bool = False  # whether anyone can read the log and the comment
+    run_url: str | None = None
+    in_container: bool = False
+    exits_afterwards: bool = False  # if so, threads that are still busy are not waited for
+
+
+class Result(NamedTuple):
+    """A finished run."""
+
+    report: Report
+    comment: str
+    path: Path | None  # of report.json, if it could be written
+    shows_text: bool
+    was_cancelled: bool
+
+
+def evaluate(
+    *,
+    target: Target | None = None,
+    span_source: SpanSource | None = None,
+    judge: Judge | None = None,
+    user: Callable[[Case], User] = ScriptedUser,
+    **inputs: Any,
+) -> Report:
+    """Run the gate, write its reports, and return the report.
+
+    The keyword arguments are the action's inputs, spelt with underscores. `target`, `span_source`, `judge` and `user`
+    take the place of what the inputs would connect to. Raises BadInput before any prompt is sent; every later
+    problem is in the report. Signals and the exit status are left to the caller, and no thread outlives the call.
+    """
+    typed = {input_name(name): as_typed(value) for name, value in inputs.items() if value is not None}
+    return run_gate(typed, FrontEnd(), Parts(target, span_source, judge, user)).report
+
+
+def run_gate(inputs: Mapping[str, str], front_end: FrontEnd, parts: Parts | None = None) -> Result:
+    """Take inputs as they were typed to a report and its files."""
+    for secret in (*(inputs.get(name, "") for name in SECRET_INPUTS), *(os.getenv(name, "") for name in _AWS_SECRETS)):
+        front_end.secrets.add(secret.strip())
+    redactor = Redactor(front_end.secrets)
+    console = RedactingConsole(front_end.console, redactor)
+    folder = OutputFolder(Path(inputs.get("output-dir", "").strip() or default_of("output-dir")), console.warn)
+    with folder.claimed():
+        try:
+            return _run_in(folder, Settings.from_inputs(inputs), front_end, parts or Parts(), console)
+        except BadInput as error:
+            folder.set_aside_reports()
+            raise BadInput(redactor.text(error.cause), detail=redactor.text(error.detail), code=error.code) from None
+
+
+def _run_in(
+    folder: OutputFolder, settings: Settings, front_end: FrontEnd, parts: Parts, console: RedactingConsole
+) -> Result:
+    shows_text = not front_end.is_public if settings.show_text is None else settings.show_text
+    markdown = Markdown(shows_text, front_end.run_url, settings.template)
+    markdown.check_template()
+    plan = make_plan(settings, front_end.checkout)
+    clients = Clients(
+        plan.settings.region,
+        outputs=plan.outputs,
+        console=console,
+        secrets=front_end.secrets,
+        cancellation=front_end.cancellation,
+        in_container=front_end.in_container,
+    )
+    try:
+        report = run(plan, clients, console.redactor, folder, parts)
+        was_cancelled = isinstance(clients.cancellation.cause, Cancelled)
+    finally:
+        clients.close(wait=not front_end.exits_afterwards)
+    comment = markdown.render(report, console.warn)
+    return Result(report, comment, folder.write_reports(report, comment), shows_text, was_cancelled)

@@ -1,0 +1,93 @@
+"""Running a suite's trials. Each goes from prompt to judgement at its own pace, with no barrier in between."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import wait
+
+from gate.clients.bundle import Clients
+from gate.conversation.protocol import Conversations
+from gate.engine.notes import commonest_notes, unseen_tools
+from gate.engine.scorer import Scorer
+from gate.model.errors import BadInput, GateError
+from gate.model.results import STOPPED, Findings, Judgement, Run, Trial, unmeasured
+from gate.suite.cases import Case
+from gate.suite.observation import PlannedTrial
+
+GRACE = 1.0  # seconds in which cancelled trials can hand in what they have
+Step = Callable[[], object]
+
+
+class Trials:
+    """The trials of some scenarios, and the scheduler that observes and scores them."""
+
+    def __init__(self, cases: Sequence[Case], conversations: Conversations, scorer: Scorer, clients: Clients) -> None:
+        self._cases, self._conversations, self._scorer, self._clients = cases, conversations, scorer, clients
+        self._scored: dict[int, Trial] = {}  # by position among the planned trials
+        self.errors: list[Judgement] = []  # about the run as a whole
+
+    def run(self, threads: int, preparations: Iterable[Step] = ()) -> None:
+        """Prepare, then run every trial. Raises BadInput only while no prompt has been answered."""
+        cancellation = self._clients.cancellation
+        try:
+            self._clients.concurrently([self._scorer.open, *preparations])
+            self._schedule(threads)
+            cancellation.check()
+        except GateError as error:
+            cancellation.cancel(error)
+            cause = cancellation.cause or error
+            if isinstance(cause, BadInput) and not self._conversations.has_begun:
+                raise cause from None
+            self.errors.append(unmeasured("run", cause.cause, detail=cause.detail))
+
+    def _schedule(self, threads: int) -> None:
+        planned, console, cancellation = self._conversations.planned, self._clients.console, self._clients.cancellation
+        pool, waiting = self._clients.pool(threads, "trial"), iter(enumerate(planned))
+        running = [pool.submit(self._work, waiting.__next__) for _ in planned[:threads]]
+        deadline = float("inf")
+        while running and time.monotonic() < deadline:
+            console.progress(len(self._scored), len(planned))
+            running = list(wait(running, 0.1).not_done)
+            if cancellation.cause:
+                deadline = min(deadline, time.monotonic() + GRACE)
+        console.progress(len(self._scored), len(planned))
+
+    def _work(self, take_next: Callable[[], tuple[int, PlannedTrial]]) -> None:
+        cancellation = self._clients.cancellation
+        while not cancellation.cause:
+            try:
+                position, planned = take_next()
+            except StopIteration:
+                return
+            try:
+                with self._conversations.observe(planned) as seen:
+                    self._scored[position] = self._scorer.score(planned, seen)
+            except GateError as error:
+                cancellation.cancel(error)
+            except Exception as error:  # one odd trace must not cost the others their verdict
+                cause = f"The gate itself failed on this scenario ({type(error).__name__}). Please report it."
+                seen = self._conversations.so_far(planned)
+                self._scored[position] = self._scorer.unfinished(planned, seen, cause, detail=str(error))
+
+    def findings(self, run: Run) -> Findings:
+        """What was found. Every check of a trial that did not finish is undecided."""
+        scored, by_case = dict(self._scored), defaultdict(list)
+        for position, planned in enumerate(self._conversations.planned):
+            by_case[planned.case.id].append(
+                scored.get(position)
+                or self._scorer.unfinished(planned, self._conversations.so_far(planned), STOPPED, stopped=True)
+            )
+        scenarios = tuple(case.result(tuple(by_case[case.id])) for case in self._cases)
+        budget = self._scorer.budget
+        over_budget = [unmeasured("budget", budget.complaint)] if budget.refused else []
+        return Findings(
+            run=run.replace(fingerprints=self._scorer.fingerprints),
+            criteria=self._scorer.criteria,
+            scenarios=scenarios,
+            judgements=(*self.errors, *over_budget),
+            notes=(
+                *self._scorer.notes(self._cases),
+                *unseen_tools(self._cases, scored.values()),
+                *commonest_notes(scenarios),
+            ),
+        )
