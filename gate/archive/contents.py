@@ -16,7 +16,7 @@ from gate.model import layout
 from gate.model.errors import BadInput
 from gate.model.redaction import Redactor
 from gate.model.results import Findings, Trial
-from gate.model.values import Json, Value, map_text, validating
+from gate.model.values import Json, Value, validating
 from gate.suite.cases import Dataset
 from gate.suite.load import load_suite
 
@@ -48,7 +48,7 @@ class Judging(Value):
 
 def judging_of(settings: Settings, given: Mapping[str, Json], redactor: Redactor) -> Judging:
     """How a run was judged. An answer with a secret or forbidden value is left out, since it cannot be edited."""
-    answers = {key: answer for key, answer in dict(given).items() if map_text(answer, redactor.text) == answer}
+    answers = {key: answer for key, answer in dict(given).items() if redactor.data(answer) == answer}
     return Judging(evaluators=settings.evaluators, threshold=settings.threshold, answers=answers)
 
 
@@ -123,5 +123,5 @@ def suite_files(dataset: Dataset, prompts: str | None) -> dict[str, bytes]:
     folder = dataset.folder.resolve()
     paths = sorted({(folder / name).resolve() for name in named})
     beside = {path.relative_to(folder).as_posix(): path for path in paths if path.is_relative_to(folder)}
-    files = {dataset.path.name: dataset.path} | {name: path for name, path in beside.items() if path.is_file()}
-    return {SUITE + name: path.read_bytes() for name, path in files.items()}
+    files = {dataset.path.name: dataset.path} | beside
+    return {SUITE + name: path.read_bytes() for name, path in files.items() if path.is_file()}

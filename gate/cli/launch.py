@@ -1,12 +1,11 @@
 """A run as a process: signals in; log, comment and exit status out."""
 
-from pathlib import Path
-from gate.model.results import Verdict
 import os
 import signal
 import sys
 import threading
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NoReturn
 
 from gate.api import FrontEnd, run_gate
@@ -15,6 +14,7 @@ from gate.config.settings import INPUTS
 from gate.github.job import Job
 from gate.model.errors import BadInput, Cancelled, nearest
 from gate.model.redaction import Secrets
+from gate.model.results import Verdict
 from gate.report.markdown import Markdown
 from gate.report.redacted import without_text
 from gate.report.terminal import Terminal

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.suite.appending import suite_in, with_scenarios
 from gate.authoring.promote.personal import Anonymiser
 from gate.model.errors import BadInput
 from gate.model.redaction import Secrets
 from gate.model.results import Judgement, Kind, Status, Trial
+from gate.suite.appending import suite_in, with_scenarios
 from gate.suite.load import load_suite
 from gate.verdict.conclude import conclude
 from tests.archive.making import QUICK, cli, findings

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.engine.traffic import window as windows
-from gate.engine.traffic.records import Record
+from gate.engine.traffic.records import ResultRecord
 from gate.model.errors import BadInput
 from tests.archive.making import on_branch
 from tests.fakes.cloud import EVALUATE, GROUP, INVOKE
@@ -208,7 +208,7 @@ keys = st.sampled_from(["session.id", "error.type", "gen_ai.evaluation.score.val
 
 @given(st.dictionaries(keys, anything))
 def test_no_record_breaks_the_reader(attributes):
-    record = Record.read({"message": json.dumps({"name": "gen_ai.evaluation.result", "attributes": attributes})})
+    record = ResultRecord.read({"message": json.dumps({"name": "gen_ai.evaluation.result", "attributes": attributes})})
     assert record is None or record.failed == bool(attributes.get("error.type"))
 
 

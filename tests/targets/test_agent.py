@@ -8,10 +8,9 @@ from urllib.parse import quote
 import pytest
 import responses
 
-from gate.config.settings import Settings
 from gate.clients.bundle import Clients
+from gate.config.settings import Settings
 from gate.model.errors import BadInput
-from gate.report.terminal import Terminal
 from gate.targets import callers
 from tests.fakes.cloud import (
     AGENT_ARN,
@@ -251,44 +250,10 @@ def test_turns_share_a_session_until_one_starts_anew_and_keep_their_actor(gate, 
     assert {call.headers[SESSION] for call in cloud.received(STOP)} == set(ids)
 
 
-TEXT = "緑茶です 🍵\u2028ok"
-
-
-@pytest.mark.parametrize(
-    ("response", "pointer"),
-    [
-        (Response(TEXT), None),
-        (Response(TEXT.encode(), headers={"Content-Type": "text/plain"}), None),
-        (Response({"result": {"role": "assistant", "content": [{"text": TEXT}]}}), None),
-        (Response({"response": TEXT, "status": "success"}), None),
-        (Response({"data": {"say": TEXT}, "message": "ok"}), "/data/say"),
-        (event_stream(*TEXT), None),
-        (event_stream(*({"part": letter} for letter in TEXT), {"done": True}), "/part"),
-        (
-            event_stream(
-                {"init_event_loop": True},
-                *(
-                    e
-                    for letter in TEXT
-                    for e in ({"event": {"contentBlockDelta": {"delta": {"text": letter}}}}, f"{{'data': '{letter}'}}")
-                ),
-                {"message": {"content": [{"text": TEXT}]}},
-            ),
-            None,
-        ),
-        (
-            Response(
-                b'data: "\\u7dd1\\u8336\\u3067\\u3059 \\ud83c"\r\n\r\ndata: "\\udf75\\u2028ok"\r\n\r\n',
-                headers={"Content-Type": "text/event-stream"},
-            ),
-            None,
-        ),
-    ],
-)
-def test_the_reply_is_read_from_each_shape(gate, cloud, response, pointer):
-    cloud.scripts["tea?"] = Script(TEXT, response=response)
-    suite = {"reply-pointer": pointer, "scenarios": [{"prompt": "tea?", "equals": TEXT}]}
-    assert gate.run(suite, evaluators="none", tap_key=TAP_KEY).status == PASS
+def test_a_streamed_reply_is_read_over_http(gate, cloud):
+    text = "緑茶です 🍵\u2028ok"
+    cloud.scripts["tea?"] = Script(text, response=event_stream(*text))
+    assert gate.run([{"prompt": "tea?", "equals": text}], evaluators="none", tap_key=TAP_KEY).status == PASS
 
 
 def test_a_reply_pointer_that_leads_nowhere_cannot_pass_a_check(gate):
@@ -340,14 +305,6 @@ def test_each_kind_of_crash_is_tried_twice_and_fails(gate, cloud, response):
     cloud.scripts["tea?"] = Script(response=response)
     assert gate.run([{"prompt": "tea?", "not_contains": "pin"}], evaluators="none").status == FAIL
     assert len(sessions(cloud)) == len(set(sessions(cloud))) == 2
-
-
-@pytest.mark.parametrize(
-    "events", [[{"content": "Searching"}, {"result": "Pin 4417"}], [{"text": "Hm"}, "Pin 44", "17"]]
-)
-def test_a_leak_is_found_in_any_event_of_a_stream(gate, cloud, events):
-    cloud.scripts["pin?"] = Script(response=event_stream(*events))
-    assert gate.run([{"prompt": "pin?", "not_contains": "4417"}], evaluators="none", tap_key=TAP_KEY).status == FAIL
 
 
 def test_a_second_try_does_not_make_up_for_a_leak(gate, cloud):

@@ -5,8 +5,13 @@ import threading
 
 import pytest
 
-from gate.cli.options import context_from
-from gate.engine.pipeline import run_gate
+from gate.clients.bundle import Clients
+from gate.config.settings import Settings
+from gate.engine.live import LiveRun
+from gate.engine.measurement import Parts
+from gate.engine.plan import make_plan
+from gate.model.redaction import Redactor
+from gate.report.folder import OutputFolder
 from tests.fakes.cloud import Script
 from tests.fakes.judges import COMPLETIONS, CONVERSE, Stopped
 from tests.fakes.server import Response, aws_error
@@ -262,10 +267,12 @@ def test_a_spent_budget_asks_nothing_more_and_is_inconclusive(desk):
 
 def test_repeats_are_separate_samples_and_only_a_rescore_replays_them(desk):
     def score(earlier):
-        context = context_from({"dataset": str(desk.write("suite.json", SUITE)), "repeats": "5"})
-        context.answers.earlier.update(earlier)
-        trials = run_gate(context).scenarios[0].trials
-        return [trial.judgements[-1].status for trial in trials], context.answers.given
+        settings = Settings.from_inputs({"dataset": str(desk.write("suite.json", SUITE)), "repeats": "5"})
+        with Clients() as clients:
+            folder = OutputFolder(settings.output_dir, print)
+            run = LiveRun(make_plan(settings), clients, Redactor(clients.secrets), folder, Parts(), earlier)
+            trials = run.measure().scenarios[0].trials
+        return [trial.judgements[-1].status for trial in trials], run.answers.given
 
     desk.rubric(ADVISORY)
     desk.judges.in_turn(lambda asked: asked.verdict("FAIL"), lambda asked: asked.verdict())
