@@ -1,6 +1,7 @@
 """Which comment a job writes in, and what becomes of the others."""
 
 import json
+import random
 import re
 import threading
 import uuid
@@ -259,6 +260,33 @@ def test_the_command_withdraws_and_is_never_green(pull):
     pull.push()
     result = CliRunner().invoke(main, ["withdraw"], env=pull.environment() | {"GITHUB_TOKEN": "token"})
     assert (result.exit_code, pull.shown) == (3, ["no verdict"])
+
+
+def play_job(pull, chance, results, **place):
+    """One job with up to two gates, which may break off at any point. It yields wherever another may overtake it."""
+    for step in range(chance.randint(0, 2)):
+        job = pull.start(pull.step(chance.choice(["a.yaml", "b.yaml"]), step=f"step{step}", **place))
+        yield True
+        if chance.random() < 0.2:
+            break
+        results.append(result := chance.choice(["pass", "fail"]))
+        job.post(PASSED if result == "pass" else FAILED, passed=result == "pass")
+        yield True
+    pull.step("", step="last", **place).withdraw()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whatever_the_history_the_comments_show_exactly_the_newest_commits_results(pull, seed):
+    chance = random.Random(seed)
+    for _ in range(4):
+        pull.push()
+        results = []
+        legs = [(job, f"{job}{leg}") for job in chance.sample("abc", 2) for leg in range(chance.randint(1, 2))]
+        jobs = [play_job(pull, chance, results, job=job, runner=runner) for job, runner in legs]
+        while jobs:
+            if not next(job := chance.choice(jobs), False):
+                jobs.remove(job)
+        assert sorted(shown for shown in pull.shown if shown not in ("out of date", "no verdict")) == sorted(results)
 
 
 HASHES = st.text("0123456789abcdef", min_size=1, max_size=12)
