@@ -13,6 +13,7 @@ test: .venv/.test
 lint: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/mypy examples/assistant/assistant examples/assistant/local examples/assistant/*.py
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-actions action.yml
