@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,7 +28,10 @@ Extent = tuple[int, int]
 
 
 class StoredTraces:
-    def __init__(self, patterns: Sequence[str]) -> None:
+    """The sessions in some files. `restore` is applied to each document that is read, to undo its redaction."""
+
+    def __init__(self, patterns: Sequence[str], restore: Callable[[Document], Document] | None = None) -> None:
+        self._restore = restore
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         self._sessions: dict[str, list[Extent]] = defaultdict(list)
         self._loose: dict[str, list[Extent]] = defaultdict(list)  # by trace id, until a document names its session
@@ -50,7 +53,8 @@ class StoredTraces:
         return sorted(self._sessions)
 
     def read(self, session_id: str) -> Session:
-        return read_session(session_id, self._documents(self._sessions[session_id]))
+        documents = self._documents(self._sessions[session_id])
+        return read_session(session_id, map(self._restore, documents) if self._restore else documents)
 
     def _documents(self, extents: Iterable[Extent]) -> Iterator[Document]:
         for offset, size in extents:

@@ -13,14 +13,28 @@ _TEXTS = {
     "said": f"{PREFIX}said",
     "unread": f"{PREFIX}unread",
     "error": f"{PREFIX}error",
+    "provisional": f"{PREFIX}provisional",
 }
 _SENT = f"{PREFIX}sent"
+_INCOMPLETE = f"{PREFIX}incomplete"
 
 
-def with_caller_view(documents: Iterable[Document], turns: Iterable[Turn]) -> list[Document]:
-    """The documents, with each turn's attributes on the first document of its trace."""
+def with_caller_view(
+    documents: Iterable[Document], turns: Iterable[Turn], *, incomplete: bool = False
+) -> list[Document]:
+    """The documents, with each turn's attributes on the first document of its trace.
+
+    `incomplete` is kept too, because a turn that left no spans at all cannot be missed when they are read again.
+    """
     unmarked = {turn.trace_id: turn for turn in turns}
-    return [_marked(document, unmarked.pop(document["traceId"], None)) for document in documents]
+    marked = [_marked(document, unmarked.pop(document["traceId"], None)) for document in documents]
+    if incomplete and marked:
+        marked[0] = marked[0] | {"attributes": section(marked[0], "attributes") | {_INCOMPLETE: True}}
+    return marked
+
+
+def was_saved_incomplete(documents: Iterable[Document]) -> bool:
+    return any(_INCOMPLETE in section(document, "attributes") for document in documents)
 
 
 def _marked(document: Document, turn: Turn | None) -> Document:

@@ -1,15 +1,16 @@
-"""Whether a trace is whole, told from its structure alone."""
+"""Whether a trace is complete, told from its structure alone.
 
-import re
-from collections import Counter
+Gaps and notes are shown in public, so they quote nothing from a span but the name of a tool that the agent offers.
+"""
+
 from collections.abc import Iterator
 
-from gate.traces.documents import scope_of
-from gate.traces.messages import ToolRequest
-from gate.traces.spans import Role, Span, is_plumbing, this_turn
+from gate.model.text import folded
+from gate.traces.span import Role, Span
 from gate.traces.trace import Trace
+from gate.traces.turn import Reading
 
-_RUNNABLE_NAME = re.compile(r"[\w.-]{1,64}")  # a request for anything else is turned down without a span
+_SPANS = {Role.AGENT: "an agent's span", Role.MODEL: "a model call", Role.TOOL: "a tool call"}
 
 
 def parent_for(trace_id: str) -> str:
@@ -19,25 +20,48 @@ def parent_for(trace_id: str) -> str:
 
 def is_rooted(trace: Trace) -> bool:
     """Whether the agent spans that seem outermost are sure to be: nothing is missing between them and the request."""
-    tops = map(trace.top, trace.agents)
-    return all(top.parent_id in (None, parent_for(trace.id)) or top.serves_a_request for top in tops)
+    return all(_starts_the_request(trace, trace.top(agent)) for agent in trace.agents)
 
 
-def shows_tool_requests(trace: Trace) -> bool:
-    if trace.models and all(model.has_output or model.errored for model in trace.models):
-        return True
-    return all(any(message.role == "user" for message in agent.outputs) for agent in trace.agents)
+def _starts_the_request(trace: Trace, span: Span) -> bool:
+    return span.parent_id in (None, parent_for(trace.id)) or span.serves_a_request
 
 
-def gaps(trace: Trace) -> list[str]:
-    """What is still missing, in words that hold no conversation text."""
-    unavailable = [
-        r for span_id, (r, *_) in trace.records.items() if span_id not in trace.spans and not is_plumbing(scope_of(r))
-    ]
-    found = [f"the spans of {len(unavailable)} text records"] if unavailable else []
+def repeats(whole: str | None, part: str | None) -> bool:
+    return whole is not None and part is not None and folded(part) in folded(whole)
+
+
+def gaps(reading: Reading, reply: str | None) -> list[str]:
+    """What is still missing from a turn. `reply` is what its caller got, if that is known."""
+    trace = reading.trace
+    found = [f"the spans of {trace.stray_records} text records"] if trace.stray_records else []
     if not trace.agents:
         return ["the agent's span", *found]
-    return [*found, *_missing_parents(trace), *_missing_text(trace), *_missing_steps(trace), *_missing_tools(trace)]
+    found += [*_missing_parents(trace), *_missing_text(trace), *_missing_steps(trace), *_missing_tools(reading)]
+    return list(dict.fromkeys(found or _missing_ending(reading, reply)))
+
+
+def notes(reading: Reading) -> Iterator[str]:
+    """What the framework records too little to prove about a turn that has no gaps."""
+    trace = reading.trace
+    if not _shows_tool_requests(trace):
+        yield "The framework does not record tool requests, so nothing proves that every tool span arrived."
+    if reading.calls.inferred:
+        yield (
+            "A tool that the model asked for has no span and no successful result, so it is taken not to have run. "
+            "Frameworks record no span for a call that is denied or waits for approval, so nothing proves that."
+        )
+    if any(agent.hides_its_members for agent in trace.having(Role.AGENT)):
+        yield "The framework does not record which agents of a team ran, so nothing proves that none is missing."
+    if any(not agent.loops_until_it_answers for agent, _ in _ending_on_a_request(reading)):
+        yield "The last model call asks for a tool, so nothing proves that no later model call is missing."
+
+
+def _shows_tool_requests(trace: Trace) -> bool:
+    if trace.models and all(model.has_output or model.was_cut_short for model in trace.models):
+        return True
+    speakers = [agent for agent in trace.closing_agents if not agent.is_container]
+    return bool(speakers) and any(message.is_prompt for message in speakers[0].outputs)
 
 
 def _missing_parents(trace: Trace) -> Iterator[str]:
@@ -45,76 +69,84 @@ def _missing_parents(trace: Trace) -> Iterator[str]:
     if len(above) > 1:
         yield "the span that joins its agents"
     for span in trace.spans.values():
-        if span.role in (Role.MODEL, Role.TOOL, Role.STEP) and not trace.owner(span, Role.AGENT):
+        if span.role not in (Role.AGENT, Role.OTHER) and not trace.owner(span, Role.AGENT):
             top = trace.top(span)
-            if top.parent_id not in (None, parent_for(trace.id), *above) and not top.serves_a_request:
-                yield f"the parent of the span {top.name!r}"
-                return
+            if top.parent_id not in above and not _starts_the_request(trace, top):
+                yield "the parent of one of its spans"
+    if any(agent.is_part for agent in trace.agents):
+        yield "the outermost agent's span"
 
 
 def _missing_text(trace: Trace) -> Iterator[str]:
-    framework = {agent.scope for agent in trace.agents}
-    for span in trace.spans.values():
-        if span in trace.agents:
-            whole = trace.speaks_through_models(span) or (span.has_input and (span.has_output or span.errored))
-        elif span.role is Role.TOOL:
-            whole = span.has_input or span.has_output
-        elif span.is_strands:
-            whole = span.role not in (Role.MODEL, Role.AGENT) or span.has_output or span.errored or _groups_agents(span)
-        elif span.role is Role.MODEL and span.scope in framework:
-            whole = span.has_input or span.has_output or span.errored or not (trace.records or _needs_models(trace))
-        else:
-            whole = True
-        if not whole:
-            yield f"the text of the span {span.name!r}"
+    framework = {agent.scope for agent in trace.having(Role.AGENT)}
+    own_models = [model for model in trace.models if model.scope in framework]
+    lacking = [span for span in (*trace.having(Role.AGENT), *own_models, *trace.having(Role.TOOL)) if span.lacks_text]
+    lacking += [agent for agent in trace.agents if _awaits_its_record(trace, agent)]
+    if not lacking and not _has_an_ending(trace):
+        lacking = trace.own_models[-1:] or trace.closing_agents[-1:]
+    if lacking:
+        kinds = " and of ".join(dict.fromkeys(_SPANS[span.role] for span in lacking))
+        yield f"the text of {kinds} (if it never arrives, {lacking[0].REMEDY})"
 
 
-def _groups_agents(span: Span) -> bool:
-    return span.role is Role.AGENT and span.attributes.get("gen_ai.operation.name") != "invoke_agent"
+def _awaits_its_record(trace: Trace, agent: Span) -> bool:
+    """Some frameworks leave the agent's span empty. Where text goes to records, an empty one may be waiting for its."""
+    if agent.is_container or agent.has_input or agent.has_output or agent.was_cut_short:
+        return False
+    return not trace.models or not all(model.has_output and not model.records for model in trace.models)
 
 
-def _needs_models(trace: Trace) -> bool:
-    return any(map(trace.speaks_through_models, trace.agents))
+def _has_an_ending(trace: Trace) -> bool:
+    """Whether some span says how the turn ended."""
+    speakers = (*trace.closing_agents, *trace.own_models[-1:])
+    return trace.paused or any(span.has_output or span.was_cut_short for span in speakers)
 
 
 def _missing_steps(trace: Trace) -> Iterator[str]:
-    """Strands nests its spans strictly, so a cycle that has not arrived leaves a hole."""
-    cycles = {None, *(span.attributes.get("event_loop.cycle_id") for span in trace.spans.values())}
+    """Where a framework nests its spans strictly, a step that has not arrived leaves a hole."""
+    steps = trace.having(Role.STEP)
+    cycles = {None, *(step.attributes.get("event_loop.cycle_id") for step in steps)}
     with_a_call = {trace.owner(model, Role.STEP) for model in trace.models}
-    last_calls = {trace.owner(model, Role.AGENT): model for model in trace.models}
-    for span in trace.spans.values():
-        if not span.is_strands or span.errored:
-            continue
-        if span.attributes.get("event_loop.parent_cycle_id") not in cycles:
-            yield f"the cycle before {span.name!r}"
-        # Only a turn that resumes an interrupted tool, and so has no prompt, starts without the model.
-        elif span.role is Role.STEP and span not in with_a_call and trace.turn.prompt:
-            yield f"the model call inside {span.name!r}"
-        elif span.role is Role.AGENT and not _groups_agents(span):
-            last = last_calls.get(span)
-            if not last or (span.ended_its_turn and any(message.requests for message in last.outputs)):
-                yield f"the last model call of {span.name!r}"
+    first_steps = {trace.owner(step, Role.AGENT): step for step in reversed(steps)}
+    for step in steps:
+        agent = trace.owner(step, Role.AGENT)
+        # An agent that resumes a paused call has no prompt, and starts without the model.
+        resumes = agent and first_steps[agent] is step and not agent.prompt
+        if not resumes and step.attributes.get("event_loop.parent_cycle_id") not in cycles:
+            yield "one of the agent's cycles"
+        elif step.always_calls_a_model and not (step in with_a_call or step.was_cut_short or resumes):
+            yield "a model call"
 
 
-def _missing_tools(trace: Trace) -> Iterator[str]:
-    tools = trace.having(Role.TOOL)
-    ids = {tool.call_id for tool in tools}
-    handed_off = any(span.is_handoff for span in trace.spans.values())
-    unclaimed = Counter(tool.tool_name for tool in tools if not tool.call_id)
-    for request in _requests(trace):
-        name = request.name
-        if (request.id and request.id in ids) or (name and not _RUNNABLE_NAME.fullmatch(name)):
-            continue
-        if name and handed_off and name.startswith("transfer_to_"):
-            continue
-        unclaimed[name or ""] -= 1
-        if unclaimed[name or ""] < 0 and (
-            request.id or not any(tool.tool_name == name for tool in tools if tool.call_id)
-        ):
-            yield f"the span of the call to {name or 'a tool'}"
+def _missing_tools(reading: Reading) -> Iterator[str]:
+    offered = reading.trace.offered_tools or {}
+    for request in reading.calls.missing:
+        advice = reading.trace.agents[0].without_tool_span
+        gap = f"the span of the call to {request.name if request.name in offered else 'a tool'}"
+        yield f"{gap} ({advice})" if advice else gap
 
 
-def _requests(trace: Trace) -> list[ToolRequest]:
-    seen = [request for model in trace.models for message in model.outputs for request in message.requests]
-    seen += [r for agent in trace.agents for message in this_turn(agent.outputs) for r in message.requests if r.id]
-    return list({request.id or object(): request for request in seen}.values())
+def _ending_on_a_request(reading: Reading) -> Iterator[tuple[Span, Span | None]]:
+    """The agents that finished although their last model call asks for a tool or is absent, each with that call."""
+    trace = reading.trace
+    if trace.error or trace.paused or reading.calls.waits_for_approval:
+        return
+    for agent, model in trace.last_models.items():
+        asked = {request.name for message in model.outputs for request in message.requests} if model else set()
+        if agent.error or any(message.is_prompt for message in agent.outputs):
+            continue  # an output that holds the whole history shows every request
+        if asked - reading.calls.answer_tools if model else agent.always_calls_a_model:
+            yield agent, model
+
+
+def _missing_ending(reading: Reading, reply: str | None) -> Iterator[str]:
+    """An agent may end on a tool call only if that tool's result is its answer."""
+    trace = reading.trace
+    for agent, model in _ending_on_a_request(reading):
+        if agent.loops_until_it_answers:
+            since = model.start if model else agent.end
+            results = [e.call.result for e in reading.calls.entries if since <= e.start <= agent.end and e.call.result]
+            tool = trace.owner(agent, Role.TOOL)
+            answers = (agent.answer, tool.result.text if tool else reply)
+            if not any(repeats(answer, result) for answer in answers for result in results):
+                yield "an agent's last model call"

@@ -1,4 +1,4 @@
-"""Messages, from the shapes in which Bedrock, LangChain, OpenAI and OpenTelemetry serialise them."""
+"""Messages, read from the shapes in which Bedrock, Gemini, LangChain, OpenAI and OpenTelemetry serialise them."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,16 +6,23 @@ from typing import NamedTuple
 
 from gate.model.values import Document, Json, as_text, decoded, section
 
-_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "AIMessageChunk": "assistant"} | {
+ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "AIMessageChunk": "assistant"} | {
     role: role for role in ("user", "assistant", "system", "tool")
 }
-_WRAPPERS = ("messages", "inputs", "outputs", "generations", "choices", "output", "input", "message")
+_WRAPPERS = (
+    *("messages", "inputs", "outputs", "generations", "choices", "output", "input", "message"),
+    *("new_message", "contents", "content", "update"),
+)
 _TASKS = ("task", "prompt", "query", "question", "input", "output", "answer", "response", "result")
 _REQUESTS = ("tool_call", "tool_use", "function_call")
 _RESULTS = ("tool_call_response", "tool_result", "function_call_output")
-_BLOCK_KEYS = {"text", "json", "toolUse", "toolResult", "reasoningContent", "image", "document", "cachePoint"}
-_BLOCK_TYPES = ("text", "output_text", "input_text", *_REQUESTS, *_RESULTS)
-# ADOT records the OpenAI SDK's tool requests as Python reprs.
+_REASONING = ("reasoning", "thinking", "redacted_thinking", "reasoning_content")
+BLOCK_TYPES = ("text", "output_text", "input_text", *_REQUESTS, *_RESULTS, *_REASONING)
+_BLOCK_KEYS = {
+    *("text", "json", "toolUse", "toolResult", "reasoningContent", "citationsContent", "image", "document"),
+    *("cachePoint", "guardContent", "interruptResponse", "function_call", "function_response"),
+}
+# One instrumentation of the OpenAI Agents SDK records tool requests as Python reprs.
 _REQUEST_REPR = re.compile(r"call_id='([\w-]+)', name='([\w.-]+)', type='function_call'")
 
 
@@ -23,8 +30,16 @@ class ToolRequest(NamedTuple):
     """A model's request for a tool."""
 
     id: str | None
-    name: str | None
+    name: str
     arguments: Json = None
+
+
+class ToolResult(NamedTuple):
+    """What a model was told in answer to a request."""
+
+    id: str | None
+    text: str
+    failed: bool = False
 
 
 @dataclass(slots=True)
@@ -32,37 +47,46 @@ class Message:
     role: str
     text: str = ""
     requests: list[ToolRequest] = field(default_factory=list)
-    result: str | None = None
-    failed: bool = False
+    results: list[ToolResult] = field(default_factory=list)
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.role == "user" and bool(self.text) and not self.results
+
+
+def this_turn(messages: list[Message]) -> list[Message]:
+    """The messages that follow the user's last words."""
+    last = max((n for n, message in enumerate(messages) if message.is_prompt), default=-1)
+    return messages[last + 1 :]
 
 
 def read_messages(content: Json, role: str) -> list[Message]:
-    """Content that is in no known shape is one message's text, since an agent may well answer in JSON."""
-    return _structured(decoded(content), _ROLES.get(role, role)) or [Message(_ROLES.get(role, role), as_text(content))]
+    """The messages in some content. In no known shape it is one message's text, since an agent may answer in JSON."""
+    role = ROLES.get(role, role)
+    return structured_messages(decoded(content), role) or [Message(role, as_text(content))]
 
 
-def _structured(value: Json, role: str) -> list[Message]:
+def structured_messages(value: Json, role: str) -> list[Message]:
+    """The messages in a JSON value, or none if it has no known shape."""
     if isinstance(value, list):
-        if len(value) == 2 and isinstance(value[0], str) and value[0] in _ROLES:
-            return [Message(_ROLES[value[0]], as_text(value[1]))]
-        if any(map(_is_block, value)) and not any(_is_message(item) for item in value):
+        if len(value) == 2 and isinstance(value[0], str) and value[0] in ROLES:
+            return [Message(ROLES[value[0]], as_text(value[1]))]
+        if any(map(_is_block, value)) and not any(map(_is_message, value)):
             return [_from_blocks(value, role)]
-        return [message for item in value for message in _structured(item, role)]
+        return [message for item in value for message in structured_messages(item, role)]
     if not isinstance(value, dict):
         return []
     inner = next((body for key in ("kwargs", "data") if "content" in (body := section(value, key))), value)
     if _is_message(inner):
-        return [
-            _from_message(inner, _ROLES.get(str(inner.get("role") or inner.get("type") or value.get("type")), role))
-        ]
+        return [_from_message(inner, ROLES.get(str(inner.get("role") or inner.get("type") or value.get("type")), role))]
     if inner.get("type") in (*_REQUESTS, *_RESULTS):
-        return [_from_blocks([inner], role)]
+        return [_from_blocks([inner], "assistant" if inner["type"] in _REQUESTS else "tool")]
     return _unwrapped(value, role)
 
 
 def _unwrapped(value: Document, role: str) -> list[Message]:
     for key in _WRAPPERS:
-        if found := _structured(value.get(key), role):
+        if key in value and (found := structured_messages(value[key], role)):
             return found
     task = next((value[key] for key in _TASKS if isinstance(value.get(key), str)), None)
     return [Message(role, task)] if task is not None and role == "user" else []
@@ -71,28 +95,31 @@ def _unwrapped(value: Document, role: str) -> list[Message]:
 def _is_block(item: Json) -> bool:
     if not isinstance(item, dict) or "message" in item:
         return False
-    return item.get("type") in _BLOCK_TYPES or not _BLOCK_KEYS.isdisjoint(item)
+    return item.get("type") in BLOCK_TYPES or ("output" not in item and not _BLOCK_KEYS.isdisjoint(item))
 
 
 def _is_message(item: Json) -> bool:
     if not isinstance(item, dict):
         return False
-    labelled = "role" in item or "tool_call_id" in item or str(item.get("type")) in _ROLES
-    return "tool_calls" in item or (labelled and ("content" in item or "parts" in item))
+    labelled = "role" in item or "tool_call_id" in item or str(item.get("type")) in ROLES
+    return "tool_calls" in item or (labelled and ("content" in item or "parts" in item or "blocks" in item))
 
 
 def _from_message(given: Document, role: str) -> Message:
-    content = given.get("content", given.get("parts"))
-    is_blocks = isinstance(content, list) and any(map(_is_block, content))
-    message = _from_blocks(content, role) if is_blocks else Message(role, as_text(content or ""))  # type: ignore[arg-type]
+    content = given.get("content", given.get("parts", given.get("blocks")))
+    if isinstance(content, list) and any(map(_is_block, content)):
+        message = _from_blocks(content, role)
+    else:
+        message = Message(role, as_text(content or ""))
+    listed = {request.id for request in message.requests if request.id}
     for call in given.get("tool_calls") or ():
-        if isinstance(call, dict) and call.get("id") not in [request.id for request in message.requests if request.id]:
-            message.requests.append(
-                ToolRequest(call.get("id"), call.get("name") or section(call, "function").get("name"))
-            )
+        if isinstance(call, dict) and call.get("id") not in listed:
+            message.requests.append(_request(call | section(call, "function")))
     if role == "tool" or "tool_call_id" in given:
-        message.role, message.failed = "tool", message.failed or given.get("status") == "error"
-        message.result = message.text if message.result is None else message.result
+        message.role = "tool"
+        message.results = message.results or [
+            ToolResult(given.get("tool_call_id"), message.text, given.get("status") == "error")
+        ]
     return message
 
 
@@ -101,34 +128,56 @@ def _from_blocks(blocks: list[Json], role: str) -> Message:
     for block in blocks:
         if not isinstance(block, dict):
             texts.append(as_text(block))
-        elif "toolUse" in block or block.get("type") in _REQUESTS:
-            use = section(block, "toolUse") or block
-            call_id = use.get("toolUseId") or use.get("call_id") or use.get("id")
-            message.requests.append(ToolRequest(call_id, use.get("name"), use.get("input", use.get("arguments"))))
-        elif "toolResult" in block or block.get("type") in _RESULTS:
-            _add_result(message, section(block, "toolResult") or block)
-        elif "text" in block or "json" in block or block.get("type") == "text":
-            texts.append(as_text(block.get("text", block.get("json", block.get("content", "")))))
+        elif use := _member(block, ("toolUse", "function_call"), _REQUESTS):
+            message.requests.append(_request(use))
+        elif result := _member(block, ("toolResult", "function_response"), _RESULTS):
+            message.results.append(_result(result))
+        elif (text := _text(block)) is not None:
+            texts.append(text)
     message.text = "\n".join(texts)
     if message.text.startswith("Response"):
         message.requests += [ToolRequest(*found) for found in _REQUEST_REPR.findall(message.text)]
+        message.text = "" if message.requests else message.text
     return message
 
 
-def _add_result(message: Message, result: Document) -> None:
-    message.result = blocks_text(
-        next((result[k] for k in ("content", "response", "result", "output") if k in result), "")
-    )
-    message.failed = result.get("status") == "error"
+def _member(block: Document, keys: tuple[str, str], types: tuple[str, ...]) -> Document | None:
+    """The block's fields if it is of one kind, which some formats give as a key and others as a type."""
+    return block if block.get("type") in types else block.get(keys[0]) or block.get(keys[1])
+
+
+def _text(block: Document) -> str | None:
+    if block.get("thought") or block.get("type") in _REASONING:
+        return None
+    if "citationsContent" in block:
+        return _from_blocks(block["citationsContent"].get("content", []), "assistant").text
+    text = block.get("text", block.get("json", block.get("content") if block.get("type") == "text" else None))
+    return None if text is None else as_text(text)
+
+
+def _call_id(fields: Document) -> str | None:
+    found = fields.get("toolUseId") or fields.get("call_id") or fields.get("tool_use_id") or fields.get("id")
+    return str(found) if found else None
+
+
+def _request(use: Document) -> ToolRequest:
+    arguments = use.get("input", use.get("arguments", use.get("args")))
+    return ToolRequest(_call_id(use), str(use.get("name") or ""), decoded(arguments))
+
+
+def _result(result: Document) -> ToolResult:
+    content = next((result[key] for key in ("content", "response", "result", "output") if key in result), "")
+    failed = result.get("status") == "error" or result.get("is_error") is True
+    return ToolResult(_call_id(result), blocks_text(content), failed)
 
 
 def blocks_text(content: Json) -> str:
-    """A tool's result: content blocks, or any other value as it stands."""
+    """A tool's result as text: the text of its content blocks, or any other value as it stands."""
     blocks = decoded(content)
-    if (
-        isinstance(blocks, list)
-        and blocks
-        and all(_is_block(b) and len(b.keys() - {"type", "annotations"}) == 1 for b in blocks)
-    ):
+    if isinstance(blocks, list) and blocks and all(map(_is_bare_block, blocks)):
         return _from_blocks(blocks, "tool").text
     return as_text(content)
+
+
+def _is_bare_block(item: Json) -> bool:
+    return _is_block(item) and len(item.keys() - {"type", "annotations"}) == 1

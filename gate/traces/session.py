@@ -1,122 +1,159 @@
-"""The session model: turns in order, and whatever keeps them from being judged."""
+"""A session as its spans record it: the turns in order, and whatever keeps them from being judged."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from gate.model.errors import listing
-from gate.model.text import folded
-from gate.model.turns import Turn, Usage
+from gate.model.turns import Turn
 from gate.model.values import Document
 from gate.traces import completeness
-from gate.traces.caller_view import as_the_caller_saw_it, caller_views
+from gate.traces.caller_view import as_the_caller_saw_it, caller_views, was_saved_incomplete
+from gate.traces.calls import History
+from gate.traces.completeness import repeats
 from gate.traces.documents import cleaned, identity, is_telemetry, scope_of
-from gate.traces.spans import Role, is_plumbing
+from gate.traces.span import Role
 from gate.traces.trace import Trace
+from gate.traces.turn import Reading, stored_turn, with_traces
 
 MOST_DOCUMENTS = 20_000  # what Evaluate takes in one call
+# For a source whose spans are exported on a timer, to add when a session `lacks_agent_span` for good.
+FROZEN_SPANS = (
+    "the agent's last spans were probably frozen in its idle microVM before they were exported; "
+    "flush the tracer provider at the end of each turn, or add the tap, which does so"
+)
+_NOT_ROOTED = "The span above the agent's is not stored, so nothing proves that the agent is the outermost one."
 
 
 @dataclass(frozen=True)
 class Session:
     id: str
-    turns: tuple[Turn, ...] = ()
+    turns: tuple[Turn, ...] = ()  # if there are gaps, these hold only the tool calls that were seen
     documents: tuple[Document, ...] = ()
     gaps: tuple[str, ...] = ()  # while there are any, no judge may see the session
     notes: tuple[str, ...] = ()
-    crashed: bool = False  # an agent's span ended in an error, with no reply
+    lacks_agent_span: bool = False  # a turn has no outermost agent span, which is the last to be exported
+
+    @property
+    def crashed(self) -> bool:
+        return any(turn.error for turn in self.turns)
 
     def lacking(self, gap: str) -> "Session":
         return replace(self, gaps=(gap, *self.gaps))
 
 
 def read_session(session_id: str, documents: Iterable[Document], sent: Sequence[Turn] | None = None) -> Session:
-    """`sent` holds the turns as the gate saw them, if it held this conversation itself."""
+    """Read a session from its spans and records. `sent` holds the turns as the gate saw them, if it sent them."""
     try:
         return _read(session_id, documents, sent)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        return Session(session_id, gaps=(f"its spans are not in OpenTelemetry's shape ({type(error).__name__})",))
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+        gap = f"its spans are not in OpenTelemetry's shape ({type(error).__name__})"
+        return Session(session_id, tuple(sent or ()), gaps=(gap,))
 
 
 def _read(session_id: str, documents: Iterable[Document], sent: Sequence[Turn] | None) -> Session:
-    distinct = {identity(document): document for document in documents if is_telemetry(document)}
+    distinct = list({identity(document): document for document in documents if is_telemetry(document)}.values())
     if len(distinct) > MOST_DOCUMENTS:
-        return Session(session_id, gaps=(f"it has more than {MOST_DOCUMENTS:,} spans and records",))
-    by_trace = defaultdict(list)
-    for document in filter(scope_of, distinct.values()):
-        by_trace[document["traceId"]].append(cleaned(document, session_id))
-    unscoped = len(distinct) - sum(map(len, by_trace.values()))
-    everything = sorted((Trace(*item) for item in by_trace.items()), key=lambda trace: (trace.start, trace.id))
-    traces = [trace for trace in everything if _is_a_turn(trace, counted=sent is not None)]
-    if not any(trace.agents or trace.records for trace in traces):
-        scopes = listing(sorted({scope_of(document) for document in distinct.values()} - {""}), 8)
-        return Session(
-            session_id, gaps=(f"it has no agent span; the scopes found are {scopes}" if scopes else "it has no spans",)
-        )
+        return Session(session_id, tuple(sent or ()), gaps=(f"it has more than {MOST_DOCUMENTS:,} spans and records",))
+    scoped = [cleaned(document, session_id) for document in distinct if scope_of(document)]
+    history = History()
+    readings = [Reading(trace, history) for trace in _traces(scoped) if _is_a_turn(trace, counted=sent is not None)]
+    session = _as_stored(session_id, readings, distinct) if sent is None else _as_sent(session_id, readings, sent)
+    if not any(reading.trace.agents or reading.trace.records for reading in readings):
+        scopes = listing(sorted(set(map(scope_of, scoped))), 8)
+        gap = f"it has no agent span; the scopes found are {scopes}" if scopes else "it has no spans"
+        return replace(session, gaps=(gap,), lacks_agent_span=True)
 
-    gaps = [
-        f"turn {n} lacks {listing(lacks, 4)}"
-        for n, trace in enumerate(traces, 1)
-        if (lacks := completeness.gaps(trace))
-    ]
-    answered = [trace for trace in traces if trace.agents]
-    views = caller_views(distinct.values())
-    turns = [as_the_caller_saw_it(trace.turn, views.get(trace.id)) for trace in answered]
-    notes = [f"Records without a scope were left out: {unscoped}."] if unscoped else []
-    if not gaps and not all(map(completeness.shows_tool_requests, answered)):
-        notes.append("The framework does not record tool requests, so nothing proves that every tool span arrived.")
-    if sent is None and not all(map(completeness.is_rooted, answered)):
-        notes.append("The span above the agent's is not stored, so nothing proves that the agent is the outermost one.")
-    if sent is not None and not gaps:
-        turns, gaps = _aligned(answered, sent)
-    kept = tuple(document for trace in traces for document in trace.documents)
-    crashed = any(trace.turn.reply is None and any(agent.errored for agent in trace.agents) for trace in answered)
-    return Session(session_id, tuple(turns), kept, tuple(gaps), tuple(notes), crashed)
+    notes = [f"Records without a scope were left out: {len(distinct) - len(scoped)}."] * (len(scoped) < len(distinct))
+    if not session.gaps:
+        notes += [note for reading in readings for note in completeness.notes(reading)]
+    kept = tuple(document for reading in readings for document in reading.trace.documents)
+    return replace(session, documents=kept, notes=tuple(dict.fromkeys((*notes, *session.notes))))
+
+
+def _traces(documents: list[Document]) -> list[Trace]:
+    by_trace = defaultdict(list)
+    for document in documents:
+        by_trace[document["traceId"]].append(document)
+    return sorted((Trace(*item) for item in by_trace.items()), key=lambda trace: (trace.start, trace.id))
 
 
 def _is_a_turn(trace: Trace, *, counted: bool) -> bool:
-    """Health checks and the tap's own requests leave traces too."""
-    if any(span.role in (Role.AGENT, Role.TOOL, Role.STEP) for span in trace.spans.values()):
-        return True
-    if any(
-        span_id not in trace.spans and not is_plumbing(scope_of(record))
-        for span_id, (record, *_) in trace.records.items()
-    ):
+    """Whether a trace is an agent's work. Health checks and the tap's own requests leave traces too."""
+    if trace.stray_records or any(span.role not in (Role.MODEL, Role.OTHER) for span in trace.spans.values()):
         return True
     # Where nobody counted the turns, a request is the only sign of one whose other spans were lost.
     return not counted and any(span.name.endswith("/invocations") for span in trace.spans.values())
 
 
-def _aligned(traces: list[Trace], sent: Sequence[Turn]) -> tuple[list[Turn], list[str]]:
-    """Each turn that was sent, with its trace's tool calls: by trace id, or by order where the id was not kept."""
-    ours = {turn.trace_id for turn in sent}
-    by_id = any(trace.id in ours for trace in traces)
-    groups: list[list[Trace]] = []
-    for trace in traces:
-        if groups and by_id and trace.id not in ours:
-            groups[-1].append(trace)  # an agent that ran in a trace of its own during that turn
-        else:
-            groups.append([trace])
-    if len(groups) != len(sent) or (by_id and {group[0].id for group in groups} != ours):
-        return [], [f"it has agent spans for {len(groups)} turns, and {len(sent)} were sent"]
-    gaps = []
-    passes_prompts_on = _repeats(groups[0][0].turn.prompt, sent[0].prompt)
-    for number, (turn, (trace, *_)) in enumerate(zip(sent, groups, strict=True), 1):
-        same_prompt = _repeats(trace.turn.prompt, turn.prompt)
-        if not by_id and passes_prompts_on and not same_prompt:
-            gaps.append(f"turn {number} lacks a trace that holds its prompt")
-        elif not completeness.is_rooted(trace) and not (same_prompt and _repeats(turn.reply, trace.turn.reply)):
-            gaps.append(f"turn {number} lacks the request's span above the agent's")
-    return [_joined(turn, group) for turn, group in zip(sent, groups, strict=True)], gaps
+def _gaps_of_turn(number: int, lacks: list[str]) -> list[str]:
+    return [f"turn {number} lacks {listing(lacks, 4)}"] if lacks else []
 
 
-def _repeats(whole: str | None, part: str | None) -> bool:
-    return whole is not None and part is not None and folded(part) in folded(whole)
-
-
-def _joined(sent: Turn, traces: list[Trace]) -> Turn:
-    calls = sorted(
-        (call for trace in traces for call in trace.tool_calls(traces[0].start)), key=lambda call: call.start
+def _as_stored(session_id: str, readings: list[Reading], documents: list[Document]) -> Session:
+    views = caller_views(documents)
+    turns, gaps = [], []
+    for number, reading in enumerate(readings, 1):
+        turn = as_the_caller_saw_it(stored_turn(reading), views.get(reading.trace.id))
+        gaps += _gaps_of_turn(number, completeness.gaps(reading, turn.reply))
+        if reading.trace.agents or turn.tool_calls:
+            turns.append(turn)
+    if not gaps and was_saved_incomplete(documents):
+        gaps.append("it was incomplete when it was saved")
+    traces = [reading.trace for reading in readings]
+    return Session(
+        session_id,
+        tuple(turns),
+        gaps=tuple(gaps),
+        notes=() if all(map(completeness.is_rooted, traces)) else (_NOT_ROOTED,),
+        lacks_agent_span=not all(trace.agents for trace in traces),
     )
-    tokens = Usage.of(trace.turn.tokens for trace in traces)
-    return sent.replace(tool_calls=tuple(calls), trace_id=traces[0].id, tokens=tokens, model=traces[0].turn.model)
+
+
+def _as_sent(session_id: str, readings: list[Reading], sent: Sequence[Turn]) -> Session:
+    """Each turn that was sent, with what its traces add."""
+    groups, by_id = _grouped(readings, sent)
+    traced = sum(map(bool, groups))
+    gaps = (
+        [f"it has spans for {traced} turns, and {len(sent)} were sent"]
+        if not traced == len(groups) == len(sent)
+        else []
+    )
+    # Where only their order ties traces to turns, prompts that the agent passes on unchanged confirm it.
+    confirm = not by_id and bool(readings and sent) and repeats(readings[0].prompt, sent[0].prompt)
+    for number, (turn, group) in enumerate(zip(sent, groups, strict=False), 1):
+        lacks = [gap for reading in group for gap in completeness.gaps(reading, turn.reply)]
+        gaps += _gaps_of_turn(number, lacks or (_mismatches(turn, group[0], confirm=confirm) if group else []))
+    if sent:
+        groups[len(sent) - 1 :] = [[reading for group in groups[len(sent) - 1 :] for reading in group]]
+    return Session(
+        session_id,
+        tuple(map(with_traces, sent, groups)),
+        gaps=tuple(gaps),
+        lacks_agent_span=not all(group and group[0].trace.agents for group in groups),
+    )
+
+
+def _grouped(readings: list[Reading], sent: Sequence[Turn]) -> tuple[list[list[Reading]], bool]:
+    """The traces of each turn, and whether they were found by their ids or only by their order."""
+    places = {turn.trace_id: place for place, turn in enumerate(sent)}
+    if not any(reading.trace.id in places for reading in readings):
+        return [[reading] for reading in readings] + [[] for _ in sent[len(readings) :]], False
+    groups: list[list[Reading]] = [[] for _ in sent]
+    strays: list[Reading] = []
+    current = strays
+    for reading in readings:
+        # A trace with another id is that of an agent which ran in a trace of its own during the turn.
+        current = groups[places[reading.trace.id]] if reading.trace.id in places else current
+        current.append(reading)
+    return [*groups, strays] if strays else groups, True
+
+
+def _mismatches(sent: Turn, reading: Reading, *, confirm: bool) -> list[str]:
+    """What keeps a complete trace from being taken for the turn that was sent."""
+    same_prompt = repeats(reading.prompt, sent.prompt)
+    if confirm and not same_prompt and not reading.calls.resumes:
+        return ["a trace that holds its prompt"]
+    if not completeness.is_rooted(reading.trace) and not (same_prompt and repeats(sent.reply, reading.answer)):
+        return ["the request's span above the agent's"]
+    return []

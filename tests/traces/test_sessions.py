@@ -279,7 +279,7 @@ def test_each_convention_gives_the_same_transcript_and_misses_its_tool_span(conv
     documents = CONVENTIONS[convention]
     assert transcript(read_session("s", documents)) == WEATHER
     assert read_session("s", [d for d in documents if d["spanId"] != "tool"]).gaps == (
-        "turn 1 lacks the span of the call to forecast",
+        "turn 1 lacks the span of the call to a tool",
     )
 
 

@@ -1,0 +1,65 @@
+"""The spans of ADOT's own instrumentations. They follow gen_ai, each with a few habits of its own."""
+
+import ast
+import re
+
+from gate.traces.messages import ToolResult, blocks_text
+from gate.traces.span import Role, Span
+
+_TOOL_MESSAGE_REPR = re.compile(r"content=(.*?)((?: \w+=(?:'[^']*'|\{\}))*? tool_call_id='[^']*'.*)", re.DOTALL)
+_CREWAI_INSTRUCTIONS = "\n\nThis is the expected criteria for your final answer"
+
+
+class LangChainSpan(Span):
+    @property
+    def without_tool_span(self) -> str:
+        return "if middleware answered in the tool's place, trace with OpenInference, which records that"
+
+    def read_result(self) -> ToolResult:
+        """The result is recorded as the repr of LangChain's ToolMessage."""
+        result = super().read_result()
+        if not (found := _TOOL_MESSAGE_REPR.fullmatch(result.text)):
+            return result
+        try:
+            text = blocks_text(ast.literal_eval(found[1]))
+        except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+            text = result.text
+        return ToolResult(None, text, found[2].endswith(" status='error'"))
+
+
+class LlamaIndexSpan(Span):
+    def read_role(self) -> Role:
+        role = super().read_role()
+        if role is Role.TOOL and self.tool_name == "handoff":
+            return Role.HANDOFF
+        return Role.STEP if self.always_calls_a_model else role
+
+    @property
+    def always_calls_a_model(self) -> bool:
+        return self.name.startswith("run_agent_step")
+
+    @property
+    def may_be_detached(self) -> bool:
+        return True
+
+
+class CrewAiSpan(Span):
+    @property
+    def prompt(self) -> str | None:
+        prompt = super().prompt
+        return prompt and prompt.partition(_CREWAI_INSTRUCTIONS)[0]
+
+
+class OpenAiAgentsSpan(Span):
+    def read_role(self) -> Role:
+        """A hand-off is recorded as a tool that has no result, and whose arguments name the two agents."""
+        handed_off = self.fields_of("gen_ai.tool.call.arguments").keys() == {"from_agent", "to_agent"}
+        return Role.HANDOFF if handed_off and not self.has_output else super().read_role()
+
+    def read_error(self) -> str | None:
+        """The workflow's span takes on every error inside it, even a tool's from which the agent recovered."""
+        return None if self.is_container else super().read_error()
+
+    @property
+    def is_part(self) -> bool:
+        return not self.is_container

@@ -1,0 +1,57 @@
+"""Google ADK's own spans, in both of its schemas. An agent's span has no text: its model calls have it."""
+
+from gate.model.values import Json, as_text, decoded
+from gate.traces.content import Content
+from gate.traces.messages import ToolResult
+from gate.traces.span import Role, Span
+
+_PREFIX = "gcp.vertex.agent."
+_OWN_TOOLS = {
+    "(merged tools)": Role.OTHER,  # stands beside parallel calls, each of which has its own span
+    "transfer_to_agent": Role.HANDOFF,
+    "set_model_response": Role.ANSWER,
+}
+
+
+def tool_role(name: str) -> Role:
+    return _OWN_TOOLS.get(name, Role.TOOL)
+
+
+def tool_result(response: Json) -> ToolResult:
+    """ADK wraps a plain value as {"result": value}, and takes a response with an `error` for a failure."""
+    fields = decoded(response)
+    if not isinstance(fields, dict):
+        return ToolResult(None, as_text(response))
+    text = as_text(fields["result"] if fields.keys() == {"result"} else response)
+    return ToolResult(None, text, bool(fields.get("error") or fields.get("isError")))
+
+
+def asks_for_confirmation(result: ToolResult) -> bool:
+    """ADK records a call that waits for a person only as this error."""
+    return result.failed and "This tool call requires confirmation" in result.text
+
+
+class GoogleAdkSpan(Span):
+    INPUTS = (*Span.INPUTS, f"{_PREFIX}tool_call_args", f"{_PREFIX}llm_request")
+    OUTPUTS = (*Span.OUTPUTS, f"{_PREFIX}tool_response", f"{_PREFIX}llm_response")
+    REMEDY = f"{Span.REMEDY}, and leave ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS unset"
+
+    def read_role(self) -> Role:
+        role = {"invocation": Role.AGENT, "call_llm": Role.MODEL}.get(self.name) or super().read_role()
+        return tool_role(self.tool_name) if role is Role.TOOL else role
+
+    def read_content(self) -> Content:
+        """With capture switched off, the older schema writes an empty object on both sides."""
+        content = super().read_content()
+        return Content([], []) if all(item.content == "{}" for side in content for item in side) else content
+
+    @property
+    def is_container(self) -> bool:
+        return True
+
+    @property
+    def paused(self) -> bool:
+        return self.role is Role.TOOL and asks_for_confirmation(self.result)
+
+    def read_result(self) -> ToolResult:
+        return tool_result(self.content.produced[-1].content) if self.content.produced else super().read_result()

@@ -1,0 +1,38 @@
+"""Pydantic AI's own spans. An agent's span has the whole conversation, and its result apart from that."""
+
+from collections.abc import Iterator
+
+from gate.traces.messages import Message
+from gate.traces.span import Role, Span
+
+_OLDER_NAMES = {"agent run": Role.AGENT, "running tool": Role.TOOL}
+
+
+class PydanticAiSpan(Span):
+    INPUTS = (*Span.INPUTS, "tool_arguments", "pydantic_ai.all_messages")
+    OUTPUTS = (*Span.OUTPUTS, "tool_response", "pydantic_ai.all_messages")
+    REMEDY = "give the agent InstrumentationSettings(include_content=True)"
+
+    def read_role(self) -> Role:
+        return _OLDER_NAMES.get(self.name) or super().read_role()
+
+    def latest_inputs(self) -> Iterator[Message]:
+        return reversed(self.outputs) if self.role is Role.AGENT else super().latest_inputs()
+
+    @property
+    def paused(self) -> bool:
+        deferred = self.fields_of("final_result").keys() >= {"calls", "approvals"}
+        return super().paused or deferred or "pydantic_ai.tool.deferral.name" in self.attributes
+
+    @property
+    def always_calls_a_model(self) -> bool:
+        return True
+
+    @property
+    def answer(self) -> str | None:
+        return str(self.attributes["final_result"]) if "final_result" in self.attributes else super().answer
+
+    @property
+    def answer_tools(self) -> set[str]:
+        parameters = self.fields_of("model_request_parameters")
+        return {tool["name"] for tool in parameters.get("output_tools") or ()}

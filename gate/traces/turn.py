@@ -1,0 +1,106 @@
+"""The turn that a trace records: its prompt, its answer and its tool calls."""
+
+from collections.abc import Sequence
+
+from gate.model.calls import ToolCall
+from gate.model.turns import Turn, Usage
+from gate.model.values import as_text
+from gate.replies.thinking import without_thinking
+from gate.traces.calls import NANOSECONDS, Calls, History
+from gate.traces.span import Role
+from gate.traces.trace import Trace
+
+_PAUSED = "The turn stopped to wait for approval, so its trace holds no answer. Check the reply in a live run."
+_NO_ANSWER = "The trace does not end with a message from the assistant. Check the reply in a live run."
+
+
+class Reading:
+    """A trace with its tool calls. A session's traces are read in order, with one history."""
+
+    def __init__(self, trace: Trace, history: History) -> None:
+        self.trace = trace
+        self.calls = Calls(trace, history)
+        self.prompt = _prompt(trace)
+        self.last_message = None if trace.error else self._last_message()
+        self.answer = self.last_message and without_thinking(self.last_message)
+
+    def _last_message(self) -> str | None:
+        trace = self.trace
+        speaker = next((agent for agent in trace.closing_agents if agent.has_output), None)
+        last_model = max(trace.own_models, key=lambda span: span.end, default=None)
+        if speaker and speaker.paused:
+            return None
+        source = speaker if speaker and speaker.state is None else last_model
+        answer = source.answer if source else None
+        if answer is None and self.calls.structured_answer is not None:
+            return as_text(self.calls.structured_answer)
+        if answer and speaker and speaker.state and as_text([answer.strip()])[2:-2] not in speaker.state:
+            return None  # the graph did something else with the model's words
+        return answer and answer.strip()
+
+    @property
+    def state(self) -> str | None:
+        return next((agent.state for agent in self.trace.closing_agents if agent.state), None)
+
+    @property
+    def said(self) -> str | None:
+        """All the assistant's text, if that is more than the answer."""
+        messages = (message for model in self.trace.own_models for message in model.outputs)
+        texts = [text for m in messages if m.role == "assistant" and (text := without_thinking(m.text))]
+        if self.answer and self.answer not in texts:
+            texts.append(self.answer)
+        return "\n".join(texts) if texts and texts != [self.answer] else None
+
+
+def _prompt(trace: Trace) -> str:
+    agents = (agent for agent in trace.having(Role.AGENT) if not trace.owner(agent, Role.TOOL))
+    return next((prompt for span in (*agents, *trace.own_models) if (prompt := span.prompt)), "")
+
+
+def stored_turn(reading: Reading) -> Turn:
+    """The turn as far as the trace alone can tell it."""
+    trace, unread = reading.trace, None
+    if reading.answer is None and not trace.error:
+        unread = _PAUSED if trace.paused or reading.calls.waits_for_approval else _NO_ANSWER
+    end = max((span.end for span in trace.agents or trace.spans.values()), default=0)
+    seconds = round((end - trace.start) / NANOSECONDS, 3)
+    turn = Turn(
+        prompt=reading.prompt,
+        reply=reading.answer,
+        body=reading.state,
+        said=reading.said,
+        unread=unread,
+        seconds=seconds,
+    )
+    if reading.answer and reading.last_message != reading.answer:
+        turn = turn.replace(sent=(reading.last_message,))  # a caller gets the reasoning that a model writes as text
+    return with_traces(turn, [reading])
+
+
+def with_traces(turn: Turn, readings: Sequence[Reading]) -> Turn:
+    """The turn with what its traces add to it. Those after the first are of agents that it started."""
+    if not readings:
+        return turn
+    traces = [reading.trace for reading in readings]
+    listings = [trace.offered_tools for trace in traces if trace.offered_tools is not None]
+    named = (span.model for span in (*traces[0].models, *traces[0].agents))
+    return turn.replace(
+        tool_calls=_tool_calls(readings),
+        trace_id=traces[0].id,
+        traced_reply=readings[0].answer,
+        error=turn.error or traces[0].error,
+        offered_tools=tuple(dict.fromkeys(name for tools in listings for name in tools)) if listings else None,
+        tokens=Usage.of(map(_tokens, traces)),
+        model=next(filter(None, named), None),
+    )
+
+
+def _tool_calls(readings: Sequence[Reading]) -> tuple[ToolCall, ...]:
+    origin = readings[0].trace.start
+    entries = sorted((entry for reading in readings for entry in reading.calls.entries), key=lambda entry: entry.start)
+    return tuple(entry.call.replace(start=round((entry.start - origin) / NANOSECONDS, 6)) for entry in entries)
+
+
+def _tokens(trace: Trace) -> Usage | None:
+    """An agent's span repeats the sum of its model calls, so it counts only where they are silent."""
+    return Usage.of(span.tokens for span in trace.models) or Usage.of(span.tokens for span in trace.agents)
