@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,22 +18,36 @@ MOST_VALUES = 2_000_000  # with YAML aliases written out
 _TOO_DEEP = f"it is nested more than {DEEPEST_NESTING} levels deep"
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]\n]')
+# YAML reads a # after a space as a comment, so `contains: #1 seller` has no value and `order #1182` loses its number.
+_SWALLOWED_TEXT = re.compile(r" (#[^\s#].{0,40})")
+_NO_TEXT = re.compile(r"[-+.\d%]+|true|false|yes|no", re.IGNORECASE)
+_YAML_NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+DESCRIPTIVE_KEYS = (
+    *("description", "scenario_description", "title", "note", "notes", "comment", "comments"),
+    *("category", "owner", "author", "difficulty", "ticket", "metadata"),
+)
 
 
 class Bare(str):
-    """Written without quotes: text where text is wanted, and a number or truth value where data is."""
+    """Text that was written without quotes. It becomes a number or a truth value where data is wanted."""
 
 
 class Entry(dict[str, Any]):
+    """A mapping from a file, and the line on which it starts."""
+
     line: int | None = None
 
 
-def entry(pairs: list[tuple[str, Json]], line: int | None) -> Entry:
-    made = Entry(pairs)
+class YamlEntry(Entry):
+    """A mapping from YAML, in which null may be a forgotten value or the word itself."""
+
+
+def entry(pairs: list[tuple[str, Json]], line: int | None, kind: type[Entry] = Entry) -> Entry:
+    """The mapping of these pairs. Raises ValueError if a key is given twice."""
+    made = kind(pairs)
     made.line = line
     if len(made) < len(pairs):
-        seen: set[str] = set()
-        twice = next(key for key, _ in pairs if key in seen or seen.add(key))  # type: ignore[func-returns-value]
+        twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
         raise ValueError(f"line {line}: {twice!r} is given twice; keep one")
     return made
 
@@ -133,7 +148,7 @@ def _parse_lines(text: str) -> Json:
 
 def parse_yaml(text: str) -> Json:
     events = yaml.parse(text, yaml.CBaseLoader)
-    builder = _YamlBuilder(events)
+    builder = _YamlBuilder(events, text)
     built = (builder.build(next(events), 0) for event in events if isinstance(event, yaml.DocumentStartEvent))
     documents = [document for document in built if document is not None]
     if len(documents) > 1:
@@ -142,14 +157,16 @@ def parse_yaml(text: str) -> Json:
 
 
 class _YamlBuilder:
-    """Builds from events, since a loader would turn `no` into False and lose the line numbers."""
+    """A builder of values from YAML's events. A loader would turn `no` into False and lose the line numbers."""
 
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, events: Iterator[Any], text: str) -> None:
+        self._text, self._has_comments = text, " #" in text
         self._events = events
         self._anchors: dict[str, tuple[Json, int]] = {}
         self._count = 0
 
-    def build(self, event: Any, depth: int) -> Json:
+    def build(self, event: Any, depth: int, descriptive: bool = False) -> Json:
+        """The value that starts with this event. `descriptive` says that nothing depends on its text."""
         line, before = event.start_mark.line + 1, self._count
         if depth > DEEPEST_NESTING:
             raise ValueError(f"line {line}: {_TOO_DEEP}")
@@ -158,15 +175,27 @@ class _YamlBuilder:
         self._count += 1
         value: Json
         if isinstance(event, yaml.ScalarEvent):
-            bare = None if event.value in ("", "~", "null", "Null", "NULL") else Bare(event.value)
-            value = event.value if event.style or event.tag else bare
+            value = event.value
+            if not (event.style or event.tag):
+                if self._has_comments and not descriptive:
+                    self._refuse_swallowed_text(event)
+                value = None if value in _YAML_NULLS else Bare(value)
         elif isinstance(event, yaml.SequenceStartEvent):
-            value = self._members(depth)
+            value = self._members(depth, descriptive)
         else:
-            value = self._mapping(self._members(depth, paired=True), line)
+            value = self._mapping(self._members(depth, descriptive, paired=True), line)
         if event.anchor:
             self._anchors[event.anchor] = value, self._count - before
         return value
+
+    def _refuse_swallowed_text(self, scalar: Any) -> None:
+        comment = _SWALLOWED_TEXT.match(self._text, scalar.end_mark.index)
+        if comment and not _NO_TEXT.fullmatch(scalar.value):
+            raise ValueError(
+                f"line {scalar.end_mark.line + 1}: YAML reads {comment[1].strip()!r} as a comment, so "
+                f"{'the value stops before it' if scalar.value else 'there is no value'}. "
+                "Put quotes around the value or, if this is a comment, a space after the #"
+            )
 
     def _alias(self, anchor: str, line: int) -> Json:
         if anchor not in self._anchors:
@@ -177,29 +206,26 @@ class _YamlBuilder:
             raise ValueError(f"line {line}: its aliases expand to more than {MOST_VALUES:,} values")
         return value
 
-    def _members(self, depth: int, *, paired: bool = False) -> list[Json]:
+    def _members(self, depth: int, descriptive: bool, *, paired: bool = False) -> list[Json]:
         members: list[Json] = []
-        key_end = None
+        last_end = None
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            if (
-                paired
-                and len(members) % 2
-                and isinstance(members[-1], str)
-                and key_end == (event.start_mark.line, event.start_mark.column)
-            ):
+            key = members[-1] if paired and len(members) % 2 and isinstance(members[-1], str) else None
+            if key is not None and last_end == event.start_mark.index:
                 raise ValueError(
                     f"line {event.start_mark.line + 1}: {members[-1]!r} has no colon after it; "
                     "inside braces, put quotes around a value that holds a comma"
                 )
-            key_end = event.end_mark.line, event.end_mark.column
-            members.append(self.build(event, depth + 1))
+            last_end = event.end_mark.index
+            describes = self._has_comments and key is not None and key.lower() in DESCRIPTIVE_KEYS
+            members.append(self.build(event, depth + 1, descriptive or describes))
         return members
 
     @staticmethod
     def _mapping(members: list[Json], line: int) -> Entry:
         if not all(isinstance(key, str) for key in members[::2]):
             raise ValueError(f"line {line}: a key is not text; put quotes around a value that starts with {{{{")
-        mapping = entry(list(zip(members[::2], members[1::2], strict=True)), line)
+        mapping = entry(list(zip(members[::2], members[1::2], strict=True)), line, YamlEntry)
         merged = mapping.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
             if not isinstance(defaults, dict):

@@ -1,1 +1,1 @@
-"""The exam: scenarios, identities and the files that they are written in."""
+"""The suite: scenarios, identities and the files that they are written in."""

@@ -50,6 +50,8 @@ Hidden = Annotated[Reference, BeforeValidator(_by_reference)]
 
 
 class Identity(InputModel):
+    """A caller, and how its token is obtained."""
+
     grant: Annotated[Literal["client_credentials", "password", "refresh_token", "bearer"], BeforeValidator(_grant)]
     secret: Reference | str | None = Field(None, description="A JSON secret that holds the fields not given here.")
     token_endpoint: Reference | str | None = None

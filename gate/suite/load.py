@@ -1,14 +1,16 @@
-"""From a file or typed prompts to an exam, with every mistake named by its line."""
+"""Loading a suite from files or typed prompts, with every mistake named by its file and line."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from gate.model.errors import BadInput, suggest
 from gate.model.values import Document, Json, fingerprint, validating
 from gate.parsing.formats import read_tree
 from gate.parsing.keys import squeezed
 from gate.suite.cases import Case, Dataset, cases_of, name_from_inputs
+from gate.suite.combining import combined, with_shared_settings
 from gate.suite.identities import ANONYMOUS, DEFAULT
 from gate.suite.model import Scenario, Suite
 from gate.suite.table import read_table
@@ -16,38 +18,95 @@ from gate.suite.table import read_table
 MOST_SCENARIOS = 50_000
 TABLES = (".csv", ".tsv")
 TREES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
+SUFFIXES = TREES + TABLES
 Located = tuple[Scenario, int | None]
 
 
+class _File(NamedTuple):
+    """What one file says: its settings, and its scenarios with their lines."""
+
+    path: Path | None
+    settings: Suite
+    located: list[Located]
+
+    @property
+    def name(self) -> str:
+        return str(self.path or "prompts")
+
+
 def load_suite(path: Path, ignore_keys: Iterable[str] = ()) -> Dataset:
-    suffix = path.suffix.lower()
-    if suffix not in TABLES + TREES:
-        raise BadInput(f"dataset: {path} is not a suite file. Its name must end in one of {', '.join(TREES + TABLES)}.")
-    return dataset_of(read_table(path, Scenario.field_of) if suffix in TABLES else read_tree(path), path)
+    """The suite in one file. `ignore_keys` names the keys or columns that the user wants passed over."""
+    return load_suites([path], ignore_keys)
+
+
+def load_suites(paths: Sequence[Path], ignore_keys: Iterable[str] = ()) -> Dataset:
+    """The one suite that these files make together."""
+    ignored = frozenset(map(squeezed, ignore_keys))
+    distinct = {path.resolve(): path for path in paths}.values()
+    return _dataset([_parsed(_content(path, ignored), path, ignored) for path in distinct])
 
 
 def typed_prompts(prompts: str) -> Dataset:
+    """A suite with a scenario for each line."""
     return dataset_of([line.strip() for line in prompts.split("\n") if line.strip()], None)
 
 
-def dataset_of(tree: Json, path: Path | None) -> Dataset:
-    name, context = str(path or "prompts"), {"folder": path.parent if path else Path()}
+def dataset_of(tree: Json, path: Path | None, ignore_keys: Iterable[str] = ()) -> Dataset:
+    """The suite that a file at `path` would be if it held this JSON."""
+    return _dataset([_parsed(tree, path, frozenset(map(squeezed, ignore_keys)))])
+
+
+def _content(path: Path, ignored: frozenset[str]) -> Json:
+    if path.suffix.lower() in TREES:
+        return read_tree(path)
+    if path.suffix.lower() in TABLES:
+        return read_table(path, lambda heading: None if squeezed(heading) in ignored else Scenario.field_of(heading))
+    raise BadInput(f"dataset: {path} is not a suite file. Its name must end in one of {', '.join(SUFFIXES)}.")
+
+
+def _parsed(tree: Json, path: Path | None, ignored: frozenset[str]) -> _File:
+    name, context = str(path or "prompts"), {"folder": path.parent if path else Path(), "ignore_keys": ignored}
     settings, entries = _split(tree, name)
     with validating(name):
         suite = Suite.model_validate(settings, context=context)
-    if not entries and not (suite.checks or suite.rubrics):
-        raise BadInput(f'{name} holds no scenario. Add one, such as [{{"prompt": "What is 2 + 2?"}}].')
-    if len(entries) > MOST_SCENARIOS:
-        raise BadInput(f"{name} holds more than {MOST_SCENARIOS:,} scenarios. Split it.")
+    _check_size(len(entries), name)
     located: list[Located] = []
     for number, entry in enumerate(entries, 1):
         line = getattr(entry, "line", None)
         with validating(f"{name}, scenario {number}" + (f" (line {line})" if line else "")):
             given = {"prompt": entry} if isinstance(entry, str) else entry
             located.append((Scenario.model_validate(given, context=context), line))
-    cases = tuple(case for scenario, line in _named(located) for case in cases_of(scenario, suite, line))
-    _check_references(cases, suite, name)
-    return Dataset(suite.replace(scenarios=tuple(scenario for scenario, _ in located)), cases, path)
+    return _File(path, suite, located)
+
+
+def _check_size(scenarios: int, name: str) -> None:
+    if scenarios > MOST_SCENARIOS:
+        raise BadInput(f"{name} holds more than {MOST_SCENARIOS:,} scenarios. Split it into several runs.")
+
+
+def _dataset(files: list[_File]) -> Dataset:
+    scenarios = tuple(scenario for file in files for scenario, _ in file.located)
+    _check_size(len(scenarios), "dataset")
+    for file in files:
+        # Settings alone are of use beside other files, and checks alone on stored traces.
+        has_a_use = file.settings.model_fields_set if scenarios else file.settings.checks or file.settings.rubrics
+        if not (file.located or has_a_use):
+            raise BadInput(f'{file.name} holds no scenario. Add one, such as [{{"prompt": "What is 2 + 2?"}}].')
+    shared = [file.settings for file in files if not file.located]
+    settings = {file.name: with_shared_settings(file.settings, shared) for file in files}
+    suite = combined(settings).replace(scenarios=scenarios)
+    by_file = {file.name: _cases(file, settings[file.name]) for file in files}
+    _check_ids(by_file)
+    for name, cases in by_file.items():
+        _check_references(cases, suite, name)
+    _check_folders(files)
+    every_case = tuple(case for cases in by_file.values() for case in cases)
+    return Dataset(suite, every_case, files[0].path)
+
+
+def _cases(file: _File, settings: Suite) -> list[Case]:
+    cases = (case for scenario, line in _named(file.located) for case in cases_of(scenario, settings, line))
+    return list(cases)
 
 
 def _split(tree: Json, name: str) -> tuple[Document, list[Json]]:
@@ -68,13 +127,11 @@ def _split(tree: Json, name: str) -> tuple[Document, list[Json]]:
 
 
 def _scenario_keys(tree: Document) -> list[str]:
-    return [
-        key for key, value in tree.items() if value is not None and Suite.spellings().get(squeezed(key)) == "scenarios"
-    ]
+    return [key for key, value in tree.items() if value is not None and Suite.field_of(key) == "scenarios"]
 
 
 def _named(located: list[Located]) -> Iterator[Located]:
-    """Scenarios that ask the same and have no id are numbered by their content, so their order does not matter."""
+    """The scenarios, each with an id. Those that ask the same are numbered by content, not by their order."""
     alike: dict[str, list[int]] = {}
     for position, (scenario, _) in enumerate(located):
         if not scenario.id:
@@ -88,12 +145,30 @@ def _named(located: list[Located]) -> Iterator[Located]:
         yield scenario.replace(id=names[position]) if position in names else scenario, line
 
 
-def _check_references(cases: tuple[Case, ...], suite: Suite, name: str) -> None:
-    if twice := [case_id for case_id, count in Counter(case.id for case in cases).items() if count > 1]:
-        lines = ", ".join(str(case.line) for case in cases if case.id == twice[0])
+def _check_ids(by_file: dict[str, list[Case]]) -> None:
+    counts = Counter(case.id for cases in by_file.values() for case in cases)
+    if twice := next((case_id for case_id, count in counts.items() if count > 1), None):
+        places = [
+            f"{name}, line {case.line}" if case.line else name
+            for name, cases in by_file.items()
+            for case in cases
+            if case.id == twice
+        ]
         raise BadInput(
-            f"{name}: the id {twice[0]!r} is used more than once (lines {lines}). Give each scenario its own."
+            f"The id {twice!r} is used more than once ({'; '.join(places[:5])}). Give each scenario its own."
         )
+
+
+def _check_folders(files: list[_File]) -> None:
+    """A run looks for rubrics and artifacts from one folder, so a file that names any must be in it."""
+    folders = [(file.path or Path()).resolve().parent for file in files]
+    for file, folder in zip(files, folders, strict=True):
+        scenarios = (scenario for scenario, _ in file.located)
+        if folder != folders[0] and (file.settings.rubrics or any(s.rubrics or s.artifacts for s in scenarios)):
+            raise BadInput(f"{file.name} names rubrics or artifacts, so it must be in the folder of {files[0].name}.")
+
+
+def _check_references(cases: list[Case], suite: Suite, name: str) -> None:
     if reserved := suite.identities.keys() & {DEFAULT, ANONYMOUS}:
         raise BadInput(f"{name}: the identity {reserved.pop()} is built in. Choose another name.")
     known = {*suite.identities, DEFAULT, ANONYMOUS}

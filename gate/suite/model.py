@@ -1,54 +1,79 @@
 """The suite as it is written: one model behind every file format."""
 
 import re
+from functools import cache
 from typing import Annotated, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from gate.checks.effects import Effects
-from gate.checks.syntax import VERBS, Checks, Words
-from gate.model.errors import suggest
+from gate.checks.fields import Words
+from gate.checks.syntax import Checks
+from gate.model.errors import listing, nearest, suggest
 from gate.model.pointer import Pointer
 from gate.model.values import Document, Json, as_text, map_text
-from gate.parsing.formats import as_data
+from gate.parsing.formats import DESCRIPTIVE_KEYS, YamlEntry, as_data
 from gate.parsing.keys import Data, Flag, InputModel, Name, Names, Text, listed, squeezed
 from gate.suite.identities import Identity
+from gate.suite.shorthands import SHORTHANDS, refuse_a_check_without_a_value, with_shorthands_as_checks
 
 MOST_TURNS = 200
 AS_STORED = "(as stored)"  # stands for the prompt of a scenario that only names a stored session
 PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _PLACEHOLDERS = ("prompt", "actor", "session")
-_OPTIONS = ("tolerance", "arguments", "at", "message")
-_SHORTHANDS = [*(verb for verb in VERBS if verb not in ("sum", "each", "present", "python")), *_OPTIONS]
+_SIMULATED_USER_KEYS = ("actorprofile", "maxturns")
 _TURN_SYNONYMS = {
     "input": "prompt",
     "expected_response": "expected",
     "expected_output": "expected",
     "expects_refusal": "refused",
     "expect_refusal": "refused",
-} | {key: key for key in _SHORTHANDS}
-_EXPECTATIONS = [
-    "expected",
-    "expected_response",
-    "expected_output",
-    "checks",
-    *(key for key in _SHORTHANDS if key not in ("at", "message")),
-]
-OF_A_SCENARIO = ["assertions", "expected_trajectory", "critical", "rubrics", "artifacts"]
+} | {key: key for key in SHORTHANDS}
 
 
-def _with_shorthands_as_checks(fields: Document) -> Document:
-    """`contains: x` beside the prompt is short for a check, which suits a spreadsheet's columns."""
-    given = {key: fields.pop(key) for key in _SHORTHANDS if key in fields}
-    options = {key: given.pop(key) for key in _OPTIONS if key in given}
-    checks = [
-        {verb: value} | {key: option for key, option in options.items() if key in VERBS[verb]}
-        for verb, value in given.items()
-        if not (verb in ("refused", "rejected") and str(value).lower() in ("false", "no"))
-    ]
-    if stray := [key for key in options if not any(key in check for check in checks)]:
-        raise ValueError(f"{stray[0]} is given without the check that it belongs to")
-    return fields | {"checks": [*listed(fields.get("checks", [])), *checks]}
+class SuitePart(InputModel):
+    """A suite, a scenario or a turn. Each of its keys is read, is listed as descriptive, or is refused by name."""
+
+    place: ClassVar[str]  # where this part's keys are written
+    descriptive: ClassVar[tuple[str, ...]] = DESCRIPTIVE_KEYS
+
+    @classmethod
+    def by_field(cls, given: Document, context: Document) -> Document:
+        ignored = context.get("ignore_keys")
+        kept = {key: value for key, value in given.items() if squeezed(key) not in ignored} if ignored else given
+        if isinstance(given, YamlEntry) and None in kept.values():
+            refuse_a_check_without_a_value(key for key, value in kept.items() if value is None)
+        return super().by_field(kept, context)
+
+    @classmethod
+    def refuse_unknown(cls, keys: list[str]) -> None:
+        if not (keys := [key for key in keys if squeezed(key) not in cls._descriptive_spellings()]):
+            return
+        if simulated := [key for key in keys if squeezed(key) in _SIMULATED_USER_KEYS]:
+            raise ValueError(
+                f"{simulated[0]!r} asks for a simulated user, which is not supported yet. "
+                "Write the user's messages under turns"
+            )
+        key, others = keys[0], f" (nor {listing(map(repr, keys[1:]), 10)})" if keys[1:] else ""
+        raise ValueError(
+            f"{key!r} is not a key {cls.place}{others}, so nothing would act on it. {cls._hint_for(key)}"
+            "If it is only for your own use, move it under metadata, or name it in the input ignore-keys"
+        )
+
+    @classmethod
+    @cache
+    def _descriptive_spellings(cls) -> set[str]:
+        return set(map(squeezed, cls.descriptive))
+
+    @classmethod
+    def _hint_for(cls, key: str) -> str:
+        if cls is Suite and Step.field_of(key) in SHORTHANDS:
+            return "A check for every scenario goes in the list under checks. "
+        if owner := next((part for part in (Scenario, Step, Suite) if part.field_of(key)), None):
+            return f"It is a key {owner.place}. "
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        meant = nearest(key, [*known, *cls.synonyms, *cls.descriptive], cutoff=0.7)
+        return f"Did you mean {meant}? " if meant else ""
 
 
 def _turns(value: Json) -> Json:
@@ -59,11 +84,11 @@ def _answer(value: Json) -> Json:
     return as_text(as_data(value)) if isinstance(value, dict | list) else value
 
 
-class Step(InputModel):
+class Step(SuitePart):
     """One turn of a scenario."""
 
     synonyms: ClassVar = _TURN_SYNONYMS
-    binding: ClassVar = [*_EXPECTATIONS, "new_session"]
+    place: ClassVar = "of a turn"
 
     prompt: Words | Annotated[Document, BeforeValidator(as_data)] = Field(description="Text, or a whole payload.")
     expected: Annotated[Text, BeforeValidator(_answer)] | None = Field(None, description="Ground truth for judges.")
@@ -75,20 +100,13 @@ class Step(InputModel):
         return as_text(self.prompt)
 
     @classmethod
-    def by_field(cls, given: Document) -> Document:
-        for key, value in given.items():
-            if value is not None and Scenario.field_of(key) in (*OF_A_SCENARIO, "as_", "call"):
-                raise ValueError(f"{key!r} belongs to the scenario, not to one of its turns")
-        return super().by_field(given)
-
-    @classmethod
     def rearranged(cls, fields: Document, given: Document) -> Document:
         prompt = fields.get("prompt")
         if not prompt or not isinstance(prompt, str | dict) or not str(prompt).strip():
             raise ValueError("the prompt is missing, blank or not text")
         if isinstance(expected := fields.get("expected"), str) and not expected.strip():
             del fields["expected"]
-        return _with_shorthands_as_checks(fields)
+        return with_shorthands_as_checks(fields)
 
 
 class Call(InputModel):
@@ -99,7 +117,9 @@ class Call(InputModel):
     server: Name | None = Field(None, description="Part of the server's ARN or URL, if there are several.")
 
 
-class Scenario(InputModel):
+class Scenario(SuitePart):
+    """One conversation or direct tool call, and what is expected of it."""
+
     synonyms: ClassVar = _TURN_SYNONYMS | {
         "scenario_id": "id",
         "example_id": "id",
@@ -109,16 +129,7 @@ class Scenario(InputModel):
         "tag": "tags",
         "rubric": "rubrics",
     }
-    binding: ClassVar = [
-        *_EXPECTATIONS,
-        *OF_A_SCENARIO,
-        "turns",
-        "session_id",
-        "identity",
-        "identities",
-        "payload",
-        "reply-pointer",
-    ]
+    place: ClassVar = "of a scenario"
 
     id: Name | None = None
     turns: Annotated[tuple[Step, ...], BeforeValidator(_turns)] = Field((), max_length=MOST_TURNS)
@@ -138,10 +149,6 @@ class Scenario(InputModel):
     metadata: Data = None
 
     @classmethod
-    def field_of(cls, key: str) -> str | None:
-        return cls.spellings().get(squeezed(key))
-
-    @classmethod
     def rearranged(cls, fields: Document, given: Document) -> Document:
         name = fields.pop("name", None)
         if name and str(name).strip():
@@ -155,7 +162,7 @@ class Scenario(InputModel):
             fields["turns"] = [turn]
         if not fields.keys() & {"turns", "session_id", "call", "artifacts"}:
             raise ValueError(f"it has no prompt. Its keys are: {', '.join(given) or 'none'}")
-        return _with_shorthands_as_checks(fields)
+        return with_shorthands_as_checks(fields)
 
     @field_validator("as_", mode="before")
     @classmethod
@@ -170,9 +177,12 @@ class Scenario(InputModel):
         return self
 
 
-class Suite(InputModel):
+class Suite(SuitePart):
+    """The scenarios, and the settings that hold for all of them."""
+
     synonyms: ClassVar = {"prompts": "scenarios", "cases": "scenarios", "rubric": "rubrics"}
-    binding: ClassVar = ["identities", "payload", "reply-pointer", "scenarios", "as", *_EXPECTATIONS, *OF_A_SCENARIO]
+    place: ClassVar = "at the top of the file"
+    descriptive: ClassVar = (*DESCRIPTIVE_KEYS, "name", "version", "$schema")
 
     scenarios: tuple[Scenario, ...] = ()
     checks: Checks = Field((), description="Checks for every scenario.")
@@ -202,6 +212,7 @@ class Suite(InputModel):
         return payload
 
     def request(self, step: Step, *, actor: str, session: str) -> Json:
+        """The JSON to send to the agent for a turn."""
         values = {"actor": actor, "session": session}
         if isinstance(step.prompt, str):
             return filled(self.payload, values | {"prompt": step.prompt})
@@ -209,4 +220,5 @@ class Suite(InputModel):
 
 
 def filled(template: Json, values: dict[str, str]) -> Json:
+    """The template with these values in place of their placeholders."""
     return map_text(template, lambda text: PLACEHOLDER.sub(lambda hit: values.get(hit[1], hit[0]), text))

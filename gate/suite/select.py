@@ -1,4 +1,4 @@
-"""Running part of an exam: chosen ids or tags, last time's failures, or one shard."""
+"""Choosing part of a suite: chosen ids or tags, last time's failures, or one shard."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -10,7 +10,7 @@ from gate.suite.cases import Case
 
 
 def chosen(cases: Sequence[Case], only: Sequence[str]) -> list[Case]:
-    """Each filter is an id, a pattern such as `billing-*`, `tag:NAME` or `failed:REPORT`."""
+    """The cases that any filter matches: an id, a pattern such as `billing-*`, `tag:NAME` or `failed:REPORT`."""
     if not only:
         return list(cases)
     ids = set[str]().union(*(_matching(cases, word) for word in only))
@@ -35,5 +35,5 @@ def _matching(cases: Sequence[Case], word: str) -> set[str]:
 
 
 def in_shard(case: Case, shard: tuple[int, int] | None) -> bool:
-    """By the id alone, so that adding or moving a scenario moves no other."""
+    """Whether a case belongs to a shard. Its id alone decides, so adding a scenario moves no other."""
     return shard is None or int(case.key, 16) % shard[1] == shard[0] - 1

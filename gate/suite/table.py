@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,24 +13,23 @@ from gate.parsing.formats import LARGEST_FILE, Bare, Entry, entry, parse_json, r
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 50
 _STRUCTURED = {
-    "turns",
-    "checks",
-    "assertions",
-    "expected_trajectory",
-    "tags",
-    "json_schema",
-    "arguments",
-    "as_",
-    "call",
+    *("turns", "checks", "assertions", "expected_trajectory", "expected_effects", "tags", "json_schema"),
+    *("arguments", "as_", "call", "rubrics", "artifacts"),
 }
-_ONE_A_LINE = {"assertions", "contains", "not_contains", "matches", "not_matches"}
-_MAY_BE_SEVERAL = {"contains", "not_contains", "tool_called", "tool_not_called", "tool_allowed", "tool_denied"}
+_ONE_A_LINE = {"assertions", "contains", "contains_any", "not_contains", "matches", "not_matches"}
+_MAY_BE_SEVERAL = {
+    *("contains", "contains_any", "not_contains"),
+    *("tool_called", "tool_not_called", "tool_allowed", "tool_denied", "tool_hidden"),
+}
+_NUMERIC = {"number", "tolerance", "total", "max_seconds"}
+_AMBIGUOUS_NUMBER = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}\s?%?")
+_DECIMAL_COMMA = re.compile(r"[-+−]?(?:\d+|[1-9]\d{0,2}(?:[.\s]\d{3})+),\d+\s?%?")
 _MARKS_A_HEADER = {"prompt", "turns", "session_id"}
 _SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
 
 
 def read_table(path: Path, field_of: Callable[[str], str | None]) -> list[Entry]:
-    """`field_of` says which of a scenario's fields a column heading stands for."""
+    """A mapping for each row, without its empty cells. `field_of` says which field a column's heading stands for."""
     text = read_text(path)
     csv.field_size_limit(LARGEST_FILE)
     try:
@@ -42,7 +42,7 @@ def read_table(path: Path, field_of: Callable[[str], str | None]) -> list[Entry]
 
 
 def find_header(text: str, field_of: Callable[[str], str | None]) -> tuple[str, int]:
-    """The line that names the most known columns, so that a title such as 'Prompt' is not taken for it."""
+    """The header's separator and line. It names the most known columns, so that a title is not taken for it."""
     best, found = 0, None
     for number, line in enumerate(text.split("\n", LINES_ABOVE_HEADER)[:LINES_ABOVE_HEADER], 1):
         for separator in SEPARATORS:
@@ -87,4 +87,15 @@ def _scenario(
 def _cell(field: str | None, cell: str, line: int) -> Json:
     if (field in _STRUCTURED and cell[0] in "[{") or (field in _MAY_BE_SEVERAL and cell.startswith('["')):
         return parse_json(cell, line)
-    return [part for part in cell.split("\n") if part.strip()] if field in _ONE_A_LINE and "\n" in cell else Bare(cell)
+    if field in _ONE_A_LINE and "\n" in cell:
+        return [part for part in cell.split("\n") if part.strip()]
+    return Bare(_with_a_decimal_point(cell, line) if field in _NUMERIC else cell)
+
+
+def _with_a_decimal_point(number: str, line: int) -> str:
+    if _AMBIGUOUS_NUMBER.fullmatch(number):
+        raise ValueError(
+            f"line {line}: the comma in {number} may mark thousands or decimals. "
+            f"Write {number.replace(',', '')} or {number.replace(',', '.')}."
+        )
+    return re.sub(r"[.\s]", "", number).replace(",", ".") if _DECIMAL_COMMA.fullmatch(number) else number

@@ -69,7 +69,7 @@ def rows(dataset):
         ("a.csv", "Prompt\n\nnotes\texpected\tprompt\tid\nx\t1.10\tAdd 2, then 3.\tsum\n\tno\tAre you open?\topen"),
     ],
 )
-def test_each_way_of_writing_a_suite_gives_the_same_exam(load, name, content):
+def test_each_way_of_writing_a_suite_gives_the_same_scenarios(load, name, content):
     assert rows(load(name, content)) == CLEAN
 
 
@@ -90,17 +90,17 @@ def test_each_way_of_writing_a_suite_gives_the_same_exam(load, name, content):
             "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
             "aliases expand",
         ),
-        ("a.yaml", "- prompt: a\n  expceted: b", "'expceted' looks like an expectation.*Did you mean expected"),
-        ("a.yaml", "- prompt: a\n  expected_tools: [b]", "'expected_tools' looks like an expectation"),
+        ("a.yaml", "- prompt: a\n  expceted: b", "'expceted' is not a key.*Did you mean expected"),
+        ("a.yaml", "- prompt: a\n  expected_tools: [b]", "'expected_tools' is not a key"),
         ("a.yaml", "- prompt: a\n  asertions: [b]", "Did you mean assertions"),
-        ("a.yaml", "- prompt: a\n  ground_truth: b", "'ground_truth' looks like an expectation"),
-        ("a.yaml", "threshold: 0.99\nscenarios: [a]", "'threshold' looks like an expectation"),
-        ("a.yaml", "- turns: [{prompt: a, assertions: [b]}]", "belongs to the scenario"),
+        ("a.yaml", "- prompt: a\n  ground_truth: b", "'ground_truth' is not a key"),
+        ("a.yaml", "threshold: 0.99\nscenarios: [a]", "'threshold' is not a key"),
+        ("a.yaml", "- turns: [{prompt: a, assertions: [b]}]", "It is a key of a scenario"),
         ("a.yaml", "- turns: [a]\n  expected: b", "move it into the turn"),
         ("a.yaml", "- {prompt: a, input: b}", "mean the same"),
-        ("a.yaml", "- prompt: a\n- question: b", r"line 2.*no prompt.*question"),
+        ("a.yaml", "- prompt: a\n- question: b", r"line 2.*'question' is not a key"),
         ("a.yaml", "- prompt: '  '", "blank"),
-        ("a.yaml", "- {id: x, prompt: a}\n- {id: x, prompt: b}", "more than once .lines 1, 2"),
+        ("a.yaml", "- {id: x, prompt: a}\n- {id: x, prompt: b}", "more than once .*line 1; .*line 2"),
         ("a.yaml", "- {prompt: a, checks: [{contians: b}]}", "Did you mean contains"),
         ("a.yaml", "- {prompt: a, checks: [{contains: b, equals: c}]}", "exactly one"),
         ("a.yaml", "- {prompt: a, checks: [{contains: }]}", "exactly one"),
@@ -117,9 +117,9 @@ def test_each_way_of_writing_a_suite_gives_the_same_exam(load, name, content):
         ("a.yaml", '- {prompt: a, not_matches: "\\bsecret"}', "backspace"),
         ("a.yaml", "- {prompt: a, number: 1e9999999999}", "not a plain number"),
         ("a.yaml", "- {prompt: a, json_schema: {$schema: [1]}}", "not a valid JSON Schema"),
-        ("a.yaml", "- {prompt: a, excludes: b}", "looks like an expectation"),
-        ("a.yaml", "- {prompt: a, reply-pointer: /b}", "has no effect here"),
-        ("a.yaml", "critical: true\nscenarios: [a]", "has no effect here"),
+        ("a.yaml", "- {prompt: a, excludes: b}", "'excludes' is not a key"),
+        ("a.yaml", "- {prompt: a, reply-pointer: /b}", "It is a key at the top of the file"),
+        ("a.yaml", "critical: true\nscenarios: [a]", "It is a key of a scenario"),
         ("a.csv", "question\nhello\n", "no header row"),
         ("a.csv", "prompt\nAdd 2, then 3\n", "line 2 has a cell under no heading"),
         ("a.csv", 'prompt,expected\n"open,1\nnext,2\n', "line 2.*Close each quoted cell"),
@@ -137,9 +137,7 @@ def test_a_missing_file_points_to_the_checkout(tmp_path):
         load_suite(tmp_path / "absent.yaml")
 
 
-@pytest.mark.parametrize(
-    "key", ["description", "notes", "category", "owner", "difficulty", "context", "ticket", "title"]
-)
+@pytest.mark.parametrize("key", ["description", "notes", "category", "owner", "difficulty", "ticket", "title"])
 def test_descriptive_keys_are_accepted(key):
     assert len(dataset_of([{"prompt": "a", key: "b"}], None).cases) == 1
 
@@ -167,7 +165,7 @@ def test_spreadsheet_columns_become_checks(load):
 def test_several_values_in_a_cell_are_several_checks(load):
     table = 'prompt,not_contains,tool_not_called,at\na,"x\ny","pay, delete",/json\nb,"[""x"", ""y""]",,\n'
     first, second = load("a.csv", table).cases
-    assert [(c.not_contains or c.tool, c.at) for c in first.checks] == [
+    assert [(c.tool or c.not_contains, getattr(c, "at", None)) for c in first.checks] == [
         ("x", "/json"),
         ("y", "/json"),
         ("pay", None),

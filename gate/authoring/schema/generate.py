@@ -1,165 +1,151 @@
-"""JSON Schemas for editors, drawn from the loaders' models.
-
-Pydantic's own schema describes a model once it is loaded. These describe the file as it may be typed.
-"""
+"""JSON Schemas of suites and rubrics, for editors: pydantic's own, widened to the forms that people may type."""
 
 import json
-from collections.abc import Callable, Iterable
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+import re
+from collections.abc import Iterable
+from functools import reduce
+from operator import or_
+from typing import Any
 
-from pydantic import AfterValidator, BeforeValidator
-from pydantic.fields import FieldInfo
-from pydantic_core import PydanticUndefined
+from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
 
-from gate.authoring.schema.rules import NULL, flagged, has, rules_of
-from gate.authoring.schema.spellings import any_spelling, keys_by_field, misspelt_expectation, unlisted_spelling
-from gate.checks.syntax import VERBS, Check
+from gate.checks.base import Check
+from gate.checks.effects import Effect
+from gate.checks.syntax import CHECKS
 from gate.judges.evidence.rubric import Rubric
 from gate.model.values import Document
 from gate.parsing.keys import InputModel
-from gate.suite.model import Scenario, Step, Suite
+from gate.suite.model import Scenario, Step, Suite, SuitePart
+from gate.suite.shorthands import SHORTHANDS, YES_OR_NO_VERBS
 
 # An editor takes an unquoted 1.10 or true for a number or a truth value. The loaders keep it as text.
 _TEXT = {"type": ["string", "number", "boolean"]}
-_NUMERAL = r"^\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*%?\s*$"
-_POINTER = "^(/([^/~]|~[01])*)*$"
-_NO_SECRETS = "A secret cannot stand in the file. Write {env: NAME} or {secret: ID, key: KEY}."
-_SCALARS: dict[Any, Document] = {
-    str: _TEXT,
-    float: {"type": ["number", "string"], "pattern": _NUMERAL, "patternErrorMessage": "Write a number like 1234.5."},
-    int: {"type": ["integer", "string"], "pattern": r"^\s*\d+\s*$"},
-    bool: {
-        "type": ["boolean", "string", "integer"],
-        "pattern": any_spelling(["true", "false", "yes", "no", "y", "n", "on", "off", "0", "1"]),
-    },
-    NoneType: NULL,
-    Any: {},
-}
-_LIMITS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum", "pattern": "pattern"}
+_NULL = {"type": "null"}
+_TRUTH_VALUES = ("true", "false", "yes", "no", "y", "n", "on", "off", "0", "1")
+_MAY_BE_TEXT = (Scenario, Step, Effect)
+
+
+class _AsTyped(GenerateJsonSchema):
+    """Pydantic describes values once they are loaded. This describes them as they may be written."""
+
+    def __init__(self) -> None:
+        super().__init__(ref_template="#/definitions/{model}")
+        self.models: list[type[InputModel]] = []
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def default_schema(self, schema: Any) -> Document:
+        return _either(self.generate_inner(schema["schema"]), _NULL)  # null means absent
+
+    def nullable_schema(self, schema: Any) -> Document:
+        return self.generate_inner(schema["schema"])
+
+    def str_schema(self, schema: Any) -> Document:
+        return super().str_schema(schema) | _TEXT
+
+    def int_schema(self, schema: Any) -> Document:
+        return super().int_schema(schema) | {"type": ["integer", "string"]}
+
+    def float_schema(self, schema: Any) -> Document:
+        return super().float_schema(schema) | {"type": ["number", "string"]}
+
+    def bool_schema(self, schema: Any) -> Document:
+        return {"type": ["boolean", "integer", "string"], "pattern": _any_spelling(_TRUTH_VALUES)}
+
+    def function_before_schema(self, schema: Any) -> Document:
+        """The loaders' validators take one item for a list, and any spelling of a fixed word."""
+        loaded = super().function_before_schema(schema)
+        if loaded.get("type") == "array":
+            return _either(loaded, loaded["items"])
+        if loaded.get("const") is True:
+            return _either(loaded, {"type": "string", "pattern": _any_spelling(["true", "yes"])})
+        if loaded.get("type") == "string" and "enum" in loaded:
+            return _either(loaded, {"type": "string", "pattern": _any_spelling(loaded["enum"])})
+        return loaded
+
+    def function_plain_schema(self, schema: Any) -> Document:
+        """The one plain validator is the one that chooses a check's class."""
+        return self.generate_inner(TypeAdapter(reduce(or_, CHECKS.values())).core_schema)  # type: ignore[arg-type]
+
+    def model_schema(self, schema: Any) -> Document:
+        model: type[InputModel] = schema["cls"]
+        described = super().model_schema(schema)
+        properties = described["properties"]
+        if issubclass(model, Check):
+            one = properties[model.verb]
+            several = _either(one, {"type": "array", "items": one, "minItems": 1})
+            properties[model.verb] = several | {"description": one.pop("description", model.__doc__)}
+        required = [_has(model, field) for field in described.pop("required", ())]
+        self.models.append(model)
+        return described | {"additionalProperties": False} | ({"allOf": required} if required else {})
+
+
+def schema_text(name: str) -> str:
+    """The schema of a `suite` or a `rubric`, in draft 7, which is the newest that every editor knows."""
+    generator = _AsTyped()
+    # As the item of a list, the outermost model is put among the definitions too.
+    definitions = generator.generate(TypeAdapter(list[Suite] if name == "suite" else list[Rubric]).core_schema)["$defs"]
+    for model in set(generator.models):
+        _add_other_keys(model, definitions[model.__name__])
+    head = {"$schema": "http://json-schema.org/draft-07/schema#", "$comment": f"From: agentcore-eval schema {name}"}
+    body = _suite_file() if name == "suite" else {"allOf": [_reference(Rubric)]}
+    return json.dumps(head | body | {"definitions": definitions}, indent=1) + "\n"
+
+
+def _suite_file() -> Document:
+    """A list of scenarios, a mapping that holds them, or one scenario alone."""
+    alone = {"allOf": [_has(Scenario, "prompt", "turns"), {"not": _has(Suite, "scenarios")}]}
+    mapping = {"type": "object", "if": alone, "then": _reference(Scenario), "else": _reference(Suite)}
+    return {"if": {"type": "array"}, "then": _reference(Suite, "scenarios"), "else": mapping}
+
+
+def _add_other_keys(model: type[InputModel], schema: Document) -> None:
+    """Add the synonyms, shorthands and descriptive keys, which are not fields, and every other spelling of a key."""
+    properties = schema["properties"]
+    if model is Step:
+        properties["expected"] = {"description": Step.model_fields["expected"].description}
+    if model is Scenario:
+        properties |= {key: _reference(Step, key) for key in ("prompt", "expected")} | {"name": _reference(model, "id")}
+        properties["as"] = _identities_to_run_as(properties["as"])
+        schema["allOf"] = [_has(model, "prompt", "turns", "session_id", "call", "artifacts")]
+    if model in (Step, Scenario):
+        properties |= {key: _shorthand(key) for key in SHORTHANDS}
+    for key, field in model.synonyms.items():
+        properties.setdefault(key, _reference(model, field))
+    for key in model.descriptive if issubclass(model, SuitePart) else ():
+        properties.setdefault(key, {"description": "For your own use. It is not read."})
+    schema["patternProperties"] = {_any_spelling(properties): {}}
+    if model in _MAY_BE_TEXT:
+        schema["type"] = ["object", "string", "number", "null"]
+
+
+def _identities_to_run_as(by_name: Document) -> Document:
+    checks = {"type": "object", "additionalProperties": _reference(Scenario, "checks")}
+    return by_name | _either(checks, {"type": "array", "items": _TEXT}, _TEXT, _NULL)
+
+
+def _shorthand(key: str) -> Document:
+    check = CHECKS.get(key) or next(check for check in CHECKS.values() if key in check.options())
+    return _either(_reference(check, key), _TEXT if key in YES_OR_NO_VERBS else _NULL)
+
+
+def _has(model: type[InputModel], *fields: str) -> Document:
+    """A schema for a mapping with any of these fields. `required` would miss their other spellings."""
+    keys = [*fields, *(key for key, field in model.synonyms.items() if field in fields and key not in fields)]
+    return {"not": {"type": "object", "patternProperties": {_any_spelling(keys): _NULL}}}
+
+
+def _any_spelling(keys: Iterable[str]) -> str:
+    """A pattern for these keys in any letter case, with a space, a hyphen or nothing for each underscore."""
+    pattern = "|".join(re.escape(key).replace("_", "[ _-]*") for key in keys)
+    return "^(?:" + re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", pattern) + ")$"
 
 
 def _either(*schemas: Document) -> Document:
     return {"anyOf": [choice for s in schemas for choice in (s["anyOf"] if s.keys() == {"anyOf"} else [s])]}
 
 
-def _list_of(schema: Document) -> Document:
-    return {"type": "array", "items": schema}
-
-
-def _one_or_more(schema: Document) -> Document:
-    return _either(schema, schema["items"])
-
-
-# What a validator does to a field's schema, by the validator's name.
-_VALIDATORS: dict[str, Callable[[Document], Document]] = {
-    "listed": _one_or_more,
-    "_one_value_each": _one_or_more,
-    "_turns": lambda schema: _one_or_more(schema | {"items": _either(schema["items"], _TEXT)}),
-    "names_in": lambda schema: _either(schema, _TEXT),
-    "_answer": lambda schema: {},
-    "_true": lambda schema: _either(schema, {"type": "string", "pattern": any_spelling(["true", "yes"])}),
-    "_grant": lambda schema: _either(schema, {"type": "string", "pattern": any_spelling(schema["enum"])}),
-    "_by_reference": lambda schema: {"if": {"type": "object"}, "then": schema, "else": flagged(_NO_SECRETS)},
-    "_not_blank": lambda schema: schema | {"pattern": r"\S"},
-    "_numeric": lambda schema: _SCALARS[float],
-    "_tolerance": lambda schema: _SCALARS[float] | {"minimum": 0},
-    "checked": lambda schema: {"type": "string", "pattern": _POINTER, "patternErrorMessage": "Write it like /a/b."},
-}
-
-
-class _Builder:
-    def __init__(self) -> None:
-        self.definitions: Document = {}
-
-    def of(self, kind: Any) -> Document:
-        origin, arguments = get_origin(kind), get_args(kind)
-        if origin is Annotated:
-            return self._refined(self.of(arguments[0]), arguments[1:])
-        if origin in (Union, UnionType):
-            choices = [self.of(choice) for choice in arguments if choice is not NoneType]
-            return _either(*choices) if len(choices) > 1 else choices[0]
-        if origin in (tuple, list):
-            return _list_of(self.of(arguments[0]))
-        if origin is dict:
-            return {"type": "object", "additionalProperties": self.of(arguments[1])}
-        if origin is Literal:
-            return {"enum": list(arguments)}
-        if kind in _SCALARS:
-            return _SCALARS[kind]
-        if kind.__name__ not in self.definitions:
-            self.definitions[kind.__name__] = self._model(kind)
-        return {"$ref": f"#/definitions/{kind.__name__}"}
-
-    def _refined(self, schema: Document, notes: Iterable[Any]) -> Document:
-        for note in notes:
-            if isinstance(note, BeforeValidator) and note.json_schema_input_type is not PydanticUndefined:
-                schema = self.of(note.json_schema_input_type)
-            elif isinstance(note, BeforeValidator | AfterValidator):
-                schema = _VALIDATORS.get(note.func.__name__, lambda same: same)(schema)
-            else:
-                schema = schema | _limits(note, schema)
-        return schema
-
-    def _model(self, model: type[InputModel]) -> Document:
-        properties: Document = {}
-        other_spellings: Document = {}
-        for name, keys in keys_by_field(model).items():
-            properties |= dict.fromkeys(keys, reference := self._field(model, name))
-            other_spellings[unlisted_spelling(keys)] = reference
-        if model.binding is not None:
-            message = "This looks like an expectation, but nothing would check it. Correct it, or move it to metadata."
-            other_spellings[misspelt_expectation(model)] = flagged(message)
-        return {
-            "type": "object",
-            "properties": properties,
-            "patternProperties": other_spellings,
-            "additionalProperties": model.binding is not None,
-        } | ({"allOf": rules} if (rules := rules_of(model)) else {})
-
-    def _field(self, model: type[InputModel], name: str) -> Document:
-        """A shorthand, such as `contains` beside a prompt, is described by the field that it stands for."""
-        name = "id" if name not in model.model_fields and name == "name" else name
-        owner = next(owner for owner in (model, Step, Check) if name in owner.model_fields)
-        field = owner.model_fields[name]
-        described = {"description": field.description} if field.description else {}
-        schema = self._value(owner, name, field)
-        if owner is not model and name in ("refused", "rejected"):  # a spreadsheet's column may say no
-            return _either(_SCALARS[bool], NULL) | described
-        self.definitions[key := f"{owner.__name__}.{name}"] = {"if": NULL, "else": schema} | described
-        return {"$ref": f"#/definitions/{key}"}
-
-    def _value(self, model: type[InputModel], name: str, field: FieldInfo) -> Document:
-        schema = self._refined(self.of(field.annotation), field.metadata)
-        if model is Check and name in ("json_schema", "arguments"):
-            schema = {"type": "object"}
-        if model is Check and name in VERBS:
-            return _either(schema, _list_of(schema) | {"minItems": 1})
-        if (model, name) == (Scenario, "as_"):
-            checks = _either(schema["additionalProperties"], NULL)
-            return _either(schema | {"additionalProperties": checks}, _list_of(_TEXT), _TEXT)
-        if (model, name) == (Suite, "scenarios"):
-            return _list_of(_either(schema["items"], _TEXT, NULL))
-        return schema
-
-
-def _limits(note: Any, schema: Document) -> Document:
-    unit = "Length" if schema.get("type") == _TEXT["type"] else "Items"
-    keywords = _LIMITS | {"min_length": f"min{unit}", "max_length": f"max{unit}"}
-    return {word: value for name, word in keywords.items() if (value := getattr(note, name, None)) is not None}
-
-
-def _suite(builder: _Builder) -> Document:
-    """A list of scenarios, a mapping that holds them, or one scenario alone."""
-    suite, scenario = builder.of(Suite), builder.of(Scenario)
-    alone = {"type": "object", "allOf": [has(Scenario, "prompt", "turns"), {"not": has(Suite, "scenarios")}]}
-    mapping = {"if": alone, "then": scenario, "else": suite}
-    return {"if": {"type": "array"}, "then": {"$ref": "#/definitions/Suite.scenarios"}, "else": mapping}
-
-
-def schema_text(name: str) -> str:
-    """`name` is suite or rubric. Draft 7 is the newest that every editor knows."""
-    builder = _Builder()
-    body = _suite(builder) if name == "suite" else {"allOf": [builder.of(Rubric)]}
-    head = {"$schema": "http://json-schema.org/draft-07/schema#", "$comment": f"From: agentcore-eval schema {name}"}
-    return json.dumps(head | body | {"definitions": dict(sorted(builder.definitions.items()))}, indent=1) + "\n"
+def _reference(model: type[InputModel], key: str | None = None) -> Document:
+    return {"$ref": f"#/definitions/{model.__name__}" + (f"/properties/{key}" if key else "")}
