@@ -67,7 +67,7 @@ class _AsTyped(GenerateJsonSchema):
 
     def function_plain_schema(self, schema: Any) -> Document:
         """The one plain validator is the one that chooses a check's class."""
-        return self.generate_inner(TypeAdapter(reduce(or_, CHECKS.values())).core_schema)  # type: ignore[arg-type]
+        return self.generate_inner(TypeAdapter(reduce(or_, CHECKS.values())).core_schema)
 
     def model_schema(self, schema: Any) -> Document:
         model: type[InputModel] = schema["cls"]
