@@ -1,27 +1,25 @@
 """Reading a reply that is one JSON value, with the answer under a documented key such as `result`."""
 
 from gate.model.values import Document, Json, as_text
-from gate.replies.dialects import chat, read_event
-from gate.replies.failures import reports_failure
+from gate.replies.dialects import chat, read_event, read_known, typed
 from gate.replies.reprs import looks_like_repr, parse_repr
 from gate.replies.transcript import Transcript
 
 _ANSWER_KEYS = ("result", "response", "output", "answer", "reply", "completion")
 _GENERAL_KEYS = ("message", "content", "text")  # beside one of the above, these hold a status or a quotation
+_STATISTICS_KEYS = ("usage", "metadata", "meta", "metrics")
 
 
-def read_envelope(value: Json, transcript: Transcript) -> bool:
-    """Read the answer in an envelope, or the lack of one. False if the value is not an envelope."""
-    if not isinstance(value, dict) or reports_failure(value):
-        return False
-    for keys in (_ANSWER_KEYS, _GENERAL_KEYS):
-        members = [value[key] for key in keys if key in value]
-        filled = list({as_text(member): member for member in members if not _is_empty(member)}.values())
-        if filled:
-            return len(filled) == 1 and _read_member(filled[0], transcript)
-        if members and not _holds_data(value):
-            return True
-    return not value
+def read_value(value: Json, transcript: Transcript) -> bool:
+    """Read one whole JSON value: a framework's own result, content blocks, or an envelope around one of them."""
+    if isinstance(value, list) and _are_blocks(value):
+        chat.read_content(value, transcript)
+        return True
+    if read_known(value, transcript):
+        return True
+    if isinstance(value, list):
+        return _read_collected_events(value, transcript)
+    return isinstance(value, dict) and not typed.is_aside(value) and _read_envelope(value, transcript)
 
 
 def unwrapped(value: Json) -> Json:
@@ -33,14 +31,23 @@ def unwrapped(value: Json) -> Json:
     return value
 
 
+def _read_envelope(envelope: Document, transcript: Transcript) -> bool:
+    """Read the answer in an envelope, or the lack of one. False if it has no answer that is beyond doubt."""
+    keys = [key for key in _ANSWER_KEYS if key in envelope] or [key for key in _GENERAL_KEYS if key in envelope]
+    members = [envelope[key] for key in keys if not _is_empty(envelope[key])]
+    if members:
+        return all(member == members[0] for member in members) and _read_member(members[0], transcript)
+    return not envelope or (bool(keys) and not _holds_data(envelope))
+
+
 def _is_empty(value: Json) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
 def _holds_data(envelope: Document) -> bool:
     """Whether an envelope with no answer has anything else that the caller could use."""
-    others = [member for key, member in envelope.items() if key in _GENERAL_KEYS or key == "data"]
-    return any(others) or any(member and isinstance(member, dict | list) for member in envelope.values())
+    others = {key: member for key, member in envelope.items() if key not in _STATISTICS_KEYS and not _is_empty(member)}
+    return any(member and (key in _GENERAL_KEYS or isinstance(member, dict | list)) for key, member in others.items())
 
 
 def _read_member(member: Json, transcript: Transcript) -> bool:
@@ -52,26 +59,15 @@ def _read_member(member: Json, transcript: Transcript) -> bool:
     return True
 
 
-def read_value(value: Json, transcript: Transcript) -> bool:
-    """Read one whole JSON value: a framework's own result, content blocks, or an envelope around one of them."""
-    if isinstance(value, list) and _are_blocks(value):
-        chat.read_content(value, transcript)
-        return True
-    if isinstance(value, list) and not read_event(value, transcript):
-        recognised = [
-            isinstance(event, dict) and _is_labelled(event) and read_event(event, transcript) for event in value
-        ]
-        return any(recognised)
-    return isinstance(value, list) or read_event(value, transcript) or read_envelope(value, transcript)
-
-
 def _are_blocks(values: list[Json]) -> bool:
-    """Records of the agent's own may have a `text` too, but content blocks have little else."""
+    """Records of the agent's own may have a `text` too, but a content block has a type or nothing else."""
     blocks = [value for value in values if isinstance(value, dict)]
     texts = [block for block in blocks if chat.text_of(block)]
-    plain = all("type" in block or len(block) == 1 for block in texts)
-    return len(blocks) == len(values) and bool(texts) and plain
+    return len(blocks) == len(values) and bool(texts) and all("type" in block or len(block) == 1 for block in texts)
 
 
-def _is_labelled(event: Document) -> bool:
-    return bool(event.keys() & {"type", "event", "event_kind", "author"})
+def _read_collected_events(events: list[Json], transcript: Transcript) -> bool:
+    """Read a stream that the handler gathered into a list. Records of the agent's own must not pass for one."""
+    labelled = all(isinstance(event, dict) and event.keys() & {"event", "event_kind", "author"} for event in events)
+    recognised = [read_event(event, transcript) for event in events] if labelled else []
+    return any(recognised)

@@ -4,13 +4,15 @@ import re
 
 from gate.model.values import Document, Json
 
-_ERROR_KEYS = {"error", "error_type", "errorType", "error_message", "errorMessage", "error_code", "errorCode"}
-_ERROR_TYPES = {"error", "run_error", "exception", "stream_error", "agent_error", "fatal_error"}
+_ERROR_KEYS = ("error", "error_message", "errorMessage")
+_ERROR_CODE_KEYS = ("error_type", "errorType", "error_code", "errorCode")
+_ERROR_LABELS = ("error", "run_error", "exception", "stream_error", "agent_error", "fatal_error")
+_EXPLANATION_KEYS = {"message", "msg", "detail", "details", "reason", "result", "response", "content", "data", "text"}
 _NO_ERROR = {"", "none", "null", "false", "no", "ok", "0"}
 _TOOL_KEYS = {"tool", "tool_name", "toolName", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "tool_id"}
-_TOOL_TYPE = re.compile(r"tool|function|mcp", re.IGNORECASE)
+_RECOVERABLE = re.compile(r"tool|function|mcp|warn|retry")
 _REPORT_KEY = re.compile(
-    r"status(_?code)?|success|ok|errors?|exception|traceback|message|msg|details?|reason|code|body|headers|"
+    r"type|event|status(_?code)?|success|ok|error\w*|exception|traceback|message|msg|details?|reason|code|body|headers|"
     r"result|response|output|timestamp|(session|request|trace)_?id",
     re.IGNORECASE,
 )
@@ -20,15 +22,19 @@ def reports_failure(event: Document) -> bool:
     """Whether an event says that the turn failed. A tool's error does not: the agent may recover from it."""
     label = event.get("type") or event.get("event")
     label = label.lower() if isinstance(label, str) else ""
-    says_error = (
-        label in _ERROR_TYPES
+    if _RECOVERABLE.search(label) or event.keys() & _TOOL_KEYS or event.get("role") == "tool":
+        return False
+    if any(_is_set(value) for key, value in event.items() if key in _ERROR_KEYS or key.endswith("Exception")):
+        return True
+    # The other signs may describe data of the agent's own, such as a payment or a line of a log.
+    names_an_error = (
+        label in _ERROR_LABELS
         or event.get("status") in ("error", "ERROR", "Error")
-        or any(_is_set(value) for key, value in event.items() if key in _ERROR_KEYS or key.endswith("Exception"))
+        or any(_is_set(event[key]) for key in event.keys() & _ERROR_CODE_KEYS)
     )
-    if says_error:
-        return not (_TOOL_TYPE.search(label) or event.keys() & _TOOL_KEYS or event.get("role") == "tool")
-    # Beside data of the agent's own, such as an order's number, these words describe that data.
-    return _says_unsuccessful(event) and all(_REPORT_KEY.fullmatch(key) for key in event)
+    if names_an_error and event.keys() & _EXPLANATION_KEYS:
+        return True
+    return (names_an_error or _says_unsuccessful(event)) and all(map(_REPORT_KEY.fullmatch, event))
 
 
 def _is_set(value: Json) -> bool:

@@ -84,12 +84,17 @@ def _json_values(body: str, media_type: str) -> Frames | None:
     expects_json = objects or "json" in media_type
     if expects_json and rest[0] in '{["' and (start := _start_of_json(rest)) is not _NOT_JSON:
         return Frames([*values, start], streamed=bool(values), cut_short=True, unframed=[rest])
-    lines = [_json(line) if line.startswith("{") else _NOT_JSON for line in body.split("\n")]
-    if "json" in media_type or objects > 1:  # such as a log line among the events
-        strays = [text for text, line in zip(body.split("\n"), lines, strict=True) if line is _NOT_JSON]
-        if events := [line for line in lines if line is not _NOT_JSON]:
-            return Frames(events, streamed=True, unframed=["\n".join(strays)])
+    if objects > 1 or "json" in media_type:
+        return _json_lines(body) or (Frames(values, streamed=True, unframed=[rest]) if objects > 1 else None)
     return None
+
+
+def _json_lines(body: str) -> Frames | None:
+    """The objects that stand on lines of their own among other lines, such as a log's."""
+    lines = [(line, _json(line) if line.startswith("{") else _NOT_JSON) for line in body.split("\n")]
+    events = [value for _, value in lines if value is not _NOT_JSON]
+    others = "\n".join(line for line, value in lines if value is _NOT_JSON)
+    return Frames(events, streamed=True, unframed=[others]) if events else None
 
 
 def _skip_space(body: str, at: int) -> int:
@@ -102,8 +107,8 @@ def _server_sent(body: str) -> Frames:
     values = [_json(data) for _, data in received]
     frames = Frames([], streamed=True, unframed=["\n".join(stray_lines(body))])
     if values and values[-1] is _NOT_JSON and _ends_inside_json(body, received[-1][1], values):
-        values[-1], frames.cut_short = _start_of_json(received[-1][1]), True
-        frames.unframed.append(received[-1][1])
+        values[-1] = _start_of_json(received[-1][1])
+        frames.cut_short = values[-1] is not _NOT_JSON
     # In a stream of bare text, a piece such as `"yes"` or `null` is text too.
     bare = sum(value is _NOT_JSON for value in values) > sum(isinstance(value, str | dict | list) for value in values)
     for (name, data), value in zip(received, values, strict=True):
@@ -128,6 +133,8 @@ def _named(name: str, value: Json) -> Json:
 
 def _decode_strings(frames: Frames) -> None:
     """Replace the strings that are really events: JSON encoded twice, frames framed twice, and Python reprs."""
+    if len(frames.events) > 1 and frames.events[-1] == _END_MARKER:
+        frames.events.pop()
     strings = [event for event in frames.events if isinstance(event, str)]
     if strings and all(text.startswith(("data:", "event:")) and text.endswith("\n\n") for text in strings):
         frames.events = [
@@ -139,6 +146,8 @@ def _decode_strings(frames: Frames) -> None:
     inner = {text: value for text in set(strings) if (value := _event_in(text)) is not None}
     if not inner:
         return
+    if frames.cut_short and strings[-1].startswith('{"') and isinstance(start := _start_of_json(strings[-1]), dict):
+        inner[strings[-1]] = start
     if len(frames.events) == 1:
         frames.quoted_json = None if looks_like_repr(strings[0].strip()) else strings[0]
     elif len(strings) == len(frames.events) and not _are_events(strings, inner):
@@ -156,7 +165,9 @@ def _event_in(text: str) -> Json:
 
 def _are_events(strings: list[str], inner: dict[str, Json]) -> bool:
     """Whether objects in a stream of strings are events, and not parts of an answer that holds JSON."""
-    if all(text in inner or not text.strip() for text in strings):
-        return sum(text in inner for text in strings) > 1 or looks_like_repr(next(iter(inner)))
+    objects = sum(text in inner for text in strings)
     labelled = all(isinstance(value, dict) and value.keys() & {"type", "event", "error"} for value in inner.values())
-    return labelled and _json("".join(strings)) is _NOT_JSON
+    printed = all(looks_like_repr(text) for text in strings)
+    return (labelled or printed or (objects > 1 and 2 * objects > len(strings))) and _json(
+        "".join(strings)
+    ) is _NOT_JSON

@@ -24,6 +24,7 @@ _AMBIGUOUS = f"The reply holds several texts that could be the answer. {_REMEDY}
 _ENDS_WITH_TOOL = f"The reply ends with a tool call or its result, and no answer follows. {_REMEDY}"
 _NOWHERE = "The reply could not be read: reply-pointer leads nowhere in it."
 _TOO_DEEP = "The reply is nested too deeply to be read, with or without reply-pointer."
+_BINARY = "The reply is binary data. Have the handler return text or JSON, where reply-pointer can find the answer."
 _LONGEST_ERROR = 20_000  # far more than is shown, so that no secret is cut in two before it is redacted
 
 
@@ -39,10 +40,12 @@ class _Reading:
 
 def with_reply(turn: Turn, content_type: str, body: str, pointer: str | None) -> Turn:
     """The turn with what its response held. It has a `reply`, or an `error`, or is `unread`. Never raises."""
+    if "\0" in body:
+        return turn.replace(reply=None, unread=_BINARY)
     try:
         return _with_frames(turn, framing.split(content_type, body), pointer)
     except RecursionError:
-        return turn.replace(reply=None, unread=_TOO_DEEP, sent=(well_formed(body),))
+        return turn.replace(reply=None, unread=_TOO_DEEP)
 
 
 def _with_frames(turn: Turn, frames: Frames, pointer: str | None) -> Turn:
@@ -68,7 +71,7 @@ def _with_frames(turn: Turn, frames: Frames, pointer: str | None) -> Turn:
     return turn.replace(
         reply=reply,
         said=said if said and said != reply else None,
-        sent=_distinct((*texts, answer or "", *channels, *frames.unframed), held),
+        sent=_distinct((*texts, answer or "", *channels, "".join(transcript.asides), *frames.unframed), held),
         body=_json_body(frames),
         error=reading.error,
         unread=reading.unread,
@@ -82,8 +85,10 @@ def _transcribe(frames: Frames) -> tuple[Transcript, bool]:
     events = [event for event in frames.events if event is not None]
     if len(events) == 1 and isinstance(events[0], bool):
         events = [as_text(events[0])]
-    read = read_value if len(events) == 1 else read_event
-    recognised = [read(event, transcript) for event in events]
+    if len(events) == 1:
+        is_event = frames.streamed and read_event(events[0], transcript)
+        return transcript, is_event or read_value(events[0], transcript)
+    recognised = [read_event(event, transcript) for event in events]
     return transcript, any(recognised) if transcript.messages or transcript.shows_tools else all(recognised)
 
 
@@ -96,11 +101,11 @@ def _failure(frames: Frames, transcript: Transcript) -> str | None:
 
 
 def _answer(frames: Frames, transcript: Transcript, recognised: bool) -> _Reading:
+    if transcript.last and recognised:
+        return _last_message(frames, transcript, transcript.last)
     if transcript.question is not None:
         last_words = transcript.messages[-1].versions[-1] if transcript.messages else ""
         return _Reading(transcript.question or last_words)
-    if transcript.last and recognised:
-        return _last_message(frames, transcript, transcript.last)
     if transcript.structured is not None:
         return _Reading(as_text(without_classes(transcript.structured)))
     if not recognised and frames.quoted_json:
@@ -116,10 +121,10 @@ def _last_message(frames: Frames, transcript: Transcript, message: Message) -> _
     answer, *longer = [text for text in message.versions if text.strip()] or [""]
     if transcript.ambiguous or not all(without_space(text).endswith(without_space(answer)) for text in longer):
         return _Reading(unread=_AMBIGUOUS, provisional="unread")
-    if frames.streamed and message.whole is None and not transcript.shows_tools:
-        return _Reading(answer, provisional="joined")
-    is_unwrapped = len(frames.events) == 1 and BARE_TEXT not in message.channels
-    return _Reading(answer, provisional="unwrapped" if is_unwrapped else None)
+    if len(frames.events) == 1 and BARE_TEXT not in message.channels:
+        return _Reading(answer, provisional="unwrapped")
+    is_joined = frames.streamed and message.whole is None and not transcript.shows_tools
+    return _Reading(answer, provisional="joined" if is_joined else None)
 
 
 def _at_pointer(frames: Frames, pointer: str, transcript: Transcript) -> _Reading:

@@ -21,7 +21,7 @@ _TOKEN = re.compile(
       | (?P<field>\w++)=
       | <[\w.]++:\ (?P<member>{_STRING}|\d++)>
       | (?P<object><(?:[^<>]++|<[^<>]*+>)*+>)
-      | (?P<word>[\w.+-]++)
+      | (?P<word>[\w.+-]++|[^'"<])
       | (?P<stray>.)
     )""",
     re.VERBOSE | re.DOTALL,

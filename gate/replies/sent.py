@@ -6,8 +6,10 @@ event. A value is left out only if it is known to be the protocol's own, or the 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from enum import IntEnum, auto
 from functools import lru_cache
+from itertools import pairwise
 
 from gate.model.values import Document, Json
 from gate.replies.reprs import CLASS
@@ -25,6 +27,12 @@ _PROTOCOL_WORD = re.compile(
 )
 _USER_ROLES = frozenset({"user", "human", "HumanMessage", "ROLE_USER", "user-prompt"})
 _USER_TEXT_KEYS = frozenset({"content", "text", "parts", "blocks"})
+_FIRST_PIECE_LABELS = frozenset({"assistant", "function", "False"})  # later pieces of the same channel lack them
+_PAYLOAD_KEYS = frozenset(
+    {"json", "args", "arguments", "input", "tool_kwargs", "raw_output", "function_response", "functionResponse"}
+    | {"structuredContent", "structured_output", "structured_response", "snapshot", "state_delta"}
+)
+_PIECE_KEY = re.compile(r"text|content|delta|data|chunk|token|piece|part|arg|input|json|think|reason", re.IGNORECASE)
 _STREAM_ID_KEYS = frozenset(
     {"id", "index", "contentBlockIndex", "messageId", "message_id", "item_id", "toolCallId", "node_id", "run_id"}
 )
@@ -35,6 +43,7 @@ _RANDOM_KEY = re.compile(
     r"created_at|(langgraph_)?checkpoint_ns|(\w+_)?signature|encrypted_content|obfuscation|redactedContent",
     re.IGNORECASE,
 )
+_GENERATED_ID = re.compile(r"(call|chatcmpl|msg|resp|fc|rs|tooluse|toolu|lc_run|run|adk)[-_][\w-]{12}")
 _COUNTER_KEY = re.compile(
     r".*(index|tokens|usage|usage_metadata|metrics|latency_?ms|_time|duration|sequence_number|_step|_span|_trace)|"
     r"created(_at)?|completed_at|timestamp|seq|temperature|top_p",
@@ -45,6 +54,15 @@ _DATA_AS_KEY = re.compile(r"\d{3}|[ @]")
 _SHORTEST_SNAPSHOT = 16
 
 _Place = tuple[str | int, ...]
+
+
+class _Zone(IntEnum):
+    """The kind of data that surrounds a value."""
+
+    PROTOCOL = auto()
+    COUNTERS = auto()  # usage and metrics, whose numbers are left out
+    PAYLOAD = auto()  # a tool's or the agent's own data, of which nothing is left out
+    USER = auto()  # the text of a user's message
 
 
 def text_sent(events: Iterable[Json], prompt: str, *, streamed: bool, known: Iterable[str] = ()) -> Iterator[str]:
@@ -60,10 +78,10 @@ class _Collector:
         self._prompt, self._streamed = prompt.strip(), streamed
         self._channels: dict[_Place, list[tuple[_Place, str]]] = defaultdict(list)
         self._user_texts: list[str] = []
-        self._alone: dict[str, None] = {}
+        self._alone: dict[str, None] = {}  # values that are never a piece of something longer
 
     def add_event(self, event: Json) -> None:
-        self._add(event, (), (), in_user_message=False)
+        self._add(event, (), (), _Zone.PROTOCOL)
         if self._user_texts:
             self._alone.update(dict.fromkeys(self._without_echoes(self._user_texts)))
             self._user_texts = []
@@ -71,51 +89,64 @@ class _Collector:
     def texts(self, known: set[str]) -> Iterator[str]:
         for place, entries in self._channels.items():
             pieces = [piece for _, piece in entries]
-            if all(piece.strip() == self._prompt for piece in pieces) or (joined := _joined(pieces)).strip() in known:
+            if all(piece.strip() == self._prompt for piece in pieces):
                 continue
-            yield joined
-            if len(pieces) == 1:
-                continue
-            if _RESULT.search(" ".join(map(str, place))):  # whole values, whose ends matter to a pattern
+            if len(pieces) == 1 or _repeats_whole_values(place, pieces):
                 yield from pieces
-            yield from _interleaved(entries)
+            elif (joined := _joined(pieces)).strip() not in known:
+                yield joined
+                yield from _interleaved(entries)
+                if _RESULT.search(" ".join(map(str, place))):  # whole values, whose ends matter to a pattern
+                    yield from pieces
         yield from self._alone
+        if not self._streamed:
+            yield from self._lists_of_pieces()
 
-    def _add(self, value: Json, place: _Place, ids: _Place, in_user_message: bool) -> None:
+    def _lists_of_pieces(self) -> Iterator[str]:
+        """The text of a stream that the handler gathered into a list."""
+        lists: dict[_Place, list[str]] = defaultdict(list)
+        for place, entries in self._channels.items():
+            keys = tuple(step for step in place if isinstance(step, str))
+            if not keys or _PIECE_KEY.search(keys[-1]):
+                lists[keys] += [piece for _, piece in entries]
+        return ("".join(pieces) for pieces in lists.values() if len(pieces) > 1)
+
+    def _add(self, value: Json, place: _Place, ids: _Place, zone: _Zone) -> None:
         if isinstance(value, str):
-            if in_user_message:
+            if zone is _Zone.USER:
                 self._user_texts.append(value)
             elif value:
                 self._channels[place].append((ids, value))
         elif isinstance(value, dict):
-            self._add_object(value, place, ids, in_user_message)
+            self._add_object(value, place, ids, zone)
         elif isinstance(value, list):
             for index, member in enumerate(value):
                 is_text_block = isinstance(member, dict) and "text" in member  # neighbours are shown as one text
-                self._add(member, place if is_text_block else (*place, index), ids, in_user_message)
-        elif value is not None and not isinstance(value, bool) and not any(map(_is_counter, place)):
+                self._add(member, place if is_text_block else (*place, index), ids, zone)
+        elif value is not None and not isinstance(value, bool) and zone is not _Zone.COUNTERS:
             self._alone[str(value)] = None
 
-    def _add_object(self, value: Document, place: _Place, ids: _Place, in_user_message: bool) -> None:
-        labels = {key: value[key] for key in value.keys() & _LABEL_KEYS if isinstance(value[key], str | bool)}
+    def _add_object(self, value: Document, place: _Place, ids: _Place, zone: _Zone) -> None:
+        labels = {key: str(value[key]) for key in value.keys() & _LABEL_KEYS if isinstance(value[key], str | bool)}
         names = {key for key, label in labels.items() if self._is_name(key, label, place)}
+        is_protocol = "author" in value or any(map(_is_protocol_word, labels.values()))
         if labels:
-            place = (*place, *sorted(map(str, labels.values())))
-            is_result = any(_RESULT.search(str(label)) for label in labels.values())
-            in_user_message = not is_result and (in_user_message or not _USER_ROLES.isdisjoint(labels.values()))
+            place = (*place, *sorted(set(labels.values()) - _FIRST_PIECE_LABELS))
+            zone = _zone_of_object(zone, labels.values(), is_protocol)
         if id_keys := value.keys() & _STREAM_ID_KEYS:
             ids = (*ids, *(str(value[key]) for key in sorted(id_keys)))
-        has_own_id = bool(names) or "author" in value
         for key, member in value.items():
-            if member is None or key in names or _is_bookkeeping(key, member, has_own_id):
-                continue
             if _is_data(key):
                 self._alone[key] = None
-            self._add(member, (*place, key), ids, in_user_message and key in _USER_TEXT_KEYS)
+            if member is None or key in names:
+                continue
+            if _is_bookkeeping(key, member, zone, is_protocol):
+                continue
+            self._add(member, (*place, key), ids, _zone_of_member(zone, key))
 
-    def _is_name(self, key: str, label: str | bool, place: _Place) -> bool:
+    def _is_name(self, key: str, label: str, place: _Place) -> bool:
         """Whether a label names an event or a part of one. In an agent's own data, a `type` is text like any other."""
-        if isinstance(label, bool) or key == CLASS or _is_protocol_word(label):
+        if key == CLASS or _is_protocol_word(label):
             return True
         return self._streamed and not place and key in _EVENT_NAME_KEYS and not _is_data(label)
 
@@ -128,10 +159,31 @@ class _Collector:
         return texts
 
 
-def _is_bookkeeping(key: str, value: Json, has_own_id: bool) -> bool:
+def _zone_of_object(outer: _Zone, labels: Collection[str], is_protocol: bool) -> _Zone:
+    if not _USER_ROLES.isdisjoint(labels):
+        return _Zone.USER
+    if outer is _Zone.USER:
+        return _Zone.PROTOCOL if any(map(_RESULT.search, labels)) else outer
+    return _Zone.PROTOCOL if is_protocol and outer is _Zone.PAYLOAD else outer
+
+
+@lru_cache(4096)
+def _zone_of_member(outer: _Zone, key: str) -> _Zone:
+    if outer is _Zone.PAYLOAD or key in _PAYLOAD_KEYS:
+        return _Zone.PAYLOAD
+    if outer is _Zone.USER and key in _USER_TEXT_KEYS:
+        return outer
+    return _Zone.COUNTERS if outer is _Zone.COUNTERS or _COUNTER_KEY.fullmatch(key) else _Zone.PROTOCOL
+
+
+def _is_bookkeeping(key: str, value: Json, zone: _Zone, is_protocol: bool) -> bool:
+    if key == "id" and isinstance(value, str) and _GENERATED_ID.match(value):
+        return True
+    if zone is _Zone.PAYLOAD:
+        return False
     if key in _STATE_KEYS:
         return isinstance(value, str) and _is_protocol_word(value)
-    if not (_is_random(key) or (key == "id" and has_own_id)):
+    if not (_is_random(key) or (key == "id" and (is_protocol or zone is _Zone.COUNTERS))):
         return False
     if isinstance(value, dict):
         return value.get(CLASS) in ("UUID", "datetime.datetime")
@@ -150,21 +202,19 @@ def _is_random(key: str) -> bool:
 
 
 @lru_cache(4096)
-def _is_counter(key: str | int) -> bool:
-    return isinstance(key, str) and bool(_COUNTER_KEY.fullmatch(key))
-
-
-@lru_cache(4096)
 def _is_data(key: str) -> bool:
     return bool(_DATA_AS_KEY.search(key))
 
 
+def _repeats_whole_values(place: _Place, pieces: list[str]) -> bool:
+    """Whether a channel names something in every event, such as the node, and so has no pieces to join."""
+    repeats = sum(piece == following and len(piece) > 1 for piece, following in pairwise(pieces))
+    return 2 * repeats >= len(pieces) and bool(place) and not _PIECE_KEY.search(str(place[-1]))
+
+
 def _joined(pieces: list[str]) -> str:
-    """The pieces as one text. Some channels repeat a name in every event, and some all the text so far."""
-    first = pieces[0]
-    if len(first) > 2 and not first.isdigit() and all(piece == first for piece in pieces):
-        return first
-    kept = [first]
+    """The pieces as one text. Where each repeats all the text so far, the last one stands for the others."""
+    kept = pieces[:1]
     for piece in pieces[1:]:
         if len(kept[-1]) >= _SHORTEST_SNAPSHOT and piece.startswith(kept[-1]):
             kept.pop()

@@ -1,13 +1,13 @@
 """Reconciling a turn's reply with the answer that its trace records."""
 
-import html
 import re
 from collections.abc import Iterator
 from itertools import accumulate
 
-from gate.model.text import normalised
+from gate.model.text import readable
 from gate.model.turns import Turn
 from gate.model.values import Json, as_text, decoded
+from gate.replies.envelopes import unwrapped
 from gate.replies.read import EMPTY
 from gate.replies.reprs import parse_repr, without_classes
 from gate.replies.thinking import without_thinking
@@ -15,10 +15,10 @@ from gate.replies.transcript import without_space
 
 _NOT_RECORDED = "The trace records no answer. Turn on the framework's capture of message content."
 _FENCE = re.compile(r"\A```\w*+|```\Z")
-_MARKUP = re.compile(r"</?[a-zA-Z][^<>]*+>|\]\([^()\s]*+\)|^[ \t]*+(?:[-+>]|\d++[.)])[ \t]|^```\w++", re.MULTILINE)
+_LAYOUT = re.compile(r"</?[a-zA-Z][^<>]*+>|^[ \t]*+(?:[-+]|\d++[.)])[ \t]", re.MULTILINE)  # tags and list marks
 # Signs and separators are kept where they belong to a number.
-_SUBSTANCE = re.compile(r"[^\W_]++|(?<=\d)[.,:/](?=\d)|[-−](?=\d)|[$€£¥%<>=+]")
-_SENTENCE_END = re.compile(r"(?<=[.!?:])\s|[\n。！？]")
+_SUBSTANCE = re.compile(r"[^\W_]++|(?<=\d)[.,:/](?=\d)|-(?=\d)|[$€£¥%<>=+]")
+_SENTENCE_END = re.compile(r"(?<=[.!?:])(?!\d)|[\n。！？]")
 _SHORTEST_TELLING = 20  # a shorter answer may stand inside another text by chance
 
 
@@ -31,9 +31,11 @@ def with_trace(turn: Turn) -> Turn:
     traced = without_thinking(turn.traced_reply or "")
     if turn.provisional == "unread":
         return _matched(turn, traced)
-    if turn.provisional == "joined" and turn.reply and turn.tool_calls and traced:
+    if turn.provisional == "joined" and turn.reply and turn.tool_calls and turn.traced_reply is not None:
+        if not traced:
+            return turn if _is_paused(turn) else _unanswered(turn)
         return _answered(turn, _from_answer_on(turn.reply, traced) or turn.reply, said=turn.said or turn.reply)
-    if turn.provisional == "unwrapped" and turn.body and _data(traced) == decoded(turn.body):
+    if turn.provisional == "unwrapped" and turn.body and _covers(decoded(turn.body), _data(traced)):
         return _answered(turn, turn.body)  # the model wrote it all, so `answer` or `text` is just one of its fields
     return turn
 
@@ -81,8 +83,13 @@ def _matched(turn: Turn, traced: str) -> Turn:
     if _is_paused(turn) and not turn.body:
         return _answered(turn, turn.said or "")
     if turn.traced_reply is not None and not traced and not turn.body:
-        return turn.replace(unread=None, provisional=None, error=EMPTY)
+        return _unanswered(turn)
     return turn
+
+
+def _unanswered(turn: Turn) -> Turn:
+    """The turn as a crash: whatever the assistant said, it said before a tool call."""
+    return turn.replace(reply=None, said=turn.said or turn.reply, unread=None, provisional=None, error=EMPTY)
 
 
 def _answered(turn: Turn, reply: str, said: str | None = None) -> Turn:
@@ -99,8 +106,8 @@ def _find_answer(turn: Turn, traced: str) -> str | None:
     texts = [without_thinking(text) for text in (*turn.sent, turn.said or "")]
     if (data := _data(traced)) is not None:
         received = (node for text in (turn.body or "", *texts) for node in _nodes(_data(text)))
-        if data in received:
-            return as_text(data)
+        if (found := next((node for node in received if _covers(node, data)), None)) is not None:
+            return as_text(found)
     wanted = without_space(traced)
     if (same := next((text for text in texts if without_space(text) == wanted), None)) is not None:
         return same
@@ -143,14 +150,20 @@ def _nodes(value: Json) -> Iterator[Json]:
         yield from _nodes(member)
 
 
+def _covers(received: Json, data: Json) -> bool:
+    """Whether a value is the model's structured output, perhaps with fields that its class or the handler added."""
+    if isinstance(received, dict) and isinstance(data, dict) and data:
+        return all(key in received and received[key] == member for key, member in data.items())
+    return data is not None and received in (data, unwrapped(data))
+
+
 def _holds(envelope: Json, answer: str) -> bool:
     """Whether some part of a JSON value is the answer."""
     if envelope is None:
         return False
     data, wanted = _data(answer), without_space(answer)
     return any(
-        without_space(node) == wanted if isinstance(node, str) else data is not None and node == data
-        for node in _nodes(envelope)
+        without_space(node) == wanted if isinstance(node, str) else _covers(node, data) for node in _nodes(envelope)
     )
 
 
@@ -172,4 +185,4 @@ def _conveys(reply: str, traced: str) -> bool:
 
 def _substance(text: str) -> str:
     """The letters and numbers of a text, without markup, punctuation and white space."""
-    return "".join(_SUBSTANCE.findall(normalised(html.unescape(_MARKUP.sub(" ", text))).casefold()))
+    return "".join(_SUBSTANCE.findall(readable(_LAYOUT.sub(" ", text))))

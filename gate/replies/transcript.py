@@ -38,6 +38,7 @@ class Transcript:
         self.failure: str | None = None
         self.awaited: str | None = None  # the event with which the dialect must still end the turn
         self.ambiguous = False  # there are several candidates for the answer
+        self.asides: list[str] = []  # pieces of reasoning or arguments that only their reader can put in order
         self._open: dict[str, Message] = {}
         self._repeatable: Message | None = None
 
@@ -85,6 +86,7 @@ class Transcript:
         self.last = self._repeatable = None
 
     def pause(self, question: Json = None) -> None:
+        self.add_tool_call()
         self.question = as_text(question) if question else self.question or ""
 
     def fail(self, report: Json) -> None:

@@ -28,7 +28,6 @@ from gate.replies.dialects import (
 from gate.replies.failures import reports_failure
 from gate.replies.transcript import BARE_TEXT, Transcript
 
-# The last two go by common words and not by a framework's own, so they get only what the others leave.
 READERS: tuple[Callable[[Document, Transcript], bool], ...] = (
     converse.read,
     strands.read,
@@ -43,18 +42,23 @@ READERS: tuple[Callable[[Document, Transcript], bool], ...] = (
     llamaindex.read,
     crewai.read,
     langgraph.read,
-    chat.read,
-    typed.read,
+    chat.read,  # last, since other dialects' events have a role too
 )
+_LIST_READERS = (langgraph.read_tuple, chat.read_history, strands.read_interrupts)
 
 
 def read_event(event: Json, transcript: Transcript) -> bool:
-    """Give an event to the reader of its dialect. False if there is none."""
+    """Read one event of a stream. False if no reader recognises it."""
+    return read_known(event, transcript) or (isinstance(event, dict) and typed.read(event, transcript))
+
+
+def read_known(event: Json, transcript: Transcript) -> bool:
+    """Read text, a report of failure, or something of a framework's own. False for anything else."""
     if isinstance(event, str):
         transcript.add_piece(event, BARE_TEXT)
         return True
     if isinstance(event, list):
-        return langgraph.read_tuple(event, transcript) or chat.read_history(event, transcript)
+        return any(read(event, transcript) for read in _LIST_READERS)
     if not isinstance(event, dict):
         return False
     if reports_failure(event):

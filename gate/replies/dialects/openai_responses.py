@@ -32,7 +32,6 @@ def read_item(item: Json, transcript: Transcript) -> None:
         case {"type": "message", "role": "assistant", "content": content}:
             transcript.add_message(chat.text_of(content))
         case {"type": "mcp_approval_request"}:
-            transcript.add_tool_call()
             transcript.pause()
         case {"type": str(kind)} if kind.endswith("_call"):
             transcript.add_tool_call()

@@ -31,6 +31,15 @@ def read(event: Document, transcript: Transcript, node: object = "") -> bool:
     return True
 
 
+def read_interrupts(items: list[Json], transcript: Transcript) -> bool:
+    """Read the list that `str(result)` gives when the agent has paused."""
+    match items:
+        case [{"id": _, "name": _, "reason": _, "response": _}, *_]:
+            _pause(items, transcript)
+            return True
+    return False
+
+
 def _read_team_event(event: Document, transcript: Transcript) -> None:
     match event:
         case {"type": "multiagent_node_stream", "event": dict(inner), "node_id": node}:

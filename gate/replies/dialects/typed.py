@@ -23,8 +23,10 @@ def read(event: Document, transcript: Transcript) -> bool:
     if not kind:
         return _read_unlabelled(event, transcript)
     text = _only_text(event, (*_PIECE_KEYS, *_WHOLE_KEYS))
+    if text is None and kind not in _CLOSING_TYPES:  # there, a message says only that the stream is over
+        text = _only_text(event, ("message",))
     if _PAUSE_TYPE.search(kind):
-        transcript.pause(text or _only_text(event, ("message", "question", "reason")))
+        transcript.pause(text or _only_text(event, ("question", "reason")))
     elif _TOOL_TYPE.search(kind) or event.get("role") == "tool":
         transcript.add_tool_result()
     elif is_aside(event) or event.get("role") not in (None, "assistant"):
@@ -44,7 +46,7 @@ def is_aside(event: Document) -> bool:
     """Whether an event says that it carries tool traffic or reasoning."""
     kind = _type_of(event)
     flagged = any(event.get(key) is True for key in ("reasoning", "thinking", "thought"))
-    return flagged or bool(_TOOL_TYPE.search(kind) or _REASONING_TYPE.search(kind))
+    return flagged or event.get("role") == "tool" or bool(_TOOL_TYPE.search(kind) or _REASONING_TYPE.search(kind))
 
 
 def _type_of(event: Document) -> str:
