@@ -50,6 +50,8 @@ def differs_from_trace(turn: Turn) -> bool:
         return False
     if turn.reply is None:
         return _find_answer(turn, traced) is None
+    if without_space(turn.reply) == without_space(traced):
+        return False
     if turn.said and _substance(turn.said) == _substance(traced):
         return False
     return not (_conveys(turn.reply, traced) or _holds(_data(turn.reply), traced) or _holds(_data(traced), turn.reply))

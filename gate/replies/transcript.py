@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from gate.model.values import Json, as_text
 
 BARE_TEXT = "bare text"  # the channel of pieces that come with no label
+_SPACES = dict.fromkeys(code for code in range(0x3001) if chr(code).isspace())  # U+3000 is the last
 
 
 def without_space(text: str) -> str:
-    return "".join(text.split())
+    return text.translate(_SPACES)
 
 
 @dataclass
