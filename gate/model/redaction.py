@@ -216,8 +216,3 @@ def _merged(hits: list[Hit]) -> Iterator[tuple[int, int, set[str]]]:
         forbidden.add(hit.forbidden)
     if forbidden:
         yield start, end, forbidden
-
-
-def hiding_matches(patterns: Collection[str]) -> Callable[[str], str]:
-    """Temporary: use Redactor.data."""
-    return Redaction(Redactor(Secrets()), None, patterns, (), False).text

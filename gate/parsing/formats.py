@@ -23,7 +23,7 @@ _SWALLOWED_TEXT = re.compile(r" (#[^\s#].{0,40})")
 _NO_TEXT = re.compile(r"[-+.\d%]+|true|false|yes|no", re.IGNORECASE)
 _YAML_NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 DESCRIPTIVE_KEYS = (
-    *("description", "scenario_description", "title", "note", "notes", "comment", "comments"),
+    *("description", "scenario_description", "title", "note", "notes", "comment", "comments", "remarks"),
     *("category", "owner", "author", "difficulty", "ticket", "metadata"),
 )
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from enum import Enum
 from functools import cache
-from typing import Any, Literal, get_origin
+from types import NoneType
+from typing import Any, Literal, Union, get_args, get_origin
 
 from gate.model.calls import ToolCall
 from gate.model.redaction import Redaction, Redactor
@@ -33,7 +34,7 @@ def _target(redaction: Redaction, text: str) -> str:
 # from the suite or the gate, not from the agent, and must stay whole.
 _EXCEPTIONS: dict[type[Value], dict[str, Hide]] = {
     Run: dict.fromkeys(
-        ("source", "agent", "agent_version", "commit", "branch", "dataset", "exam", "fingerprints", "only"),
+        ("agent", "agent_version", "commit", "branch", "dataset", "exam", "fingerprints", "only"),
         _secrets_only,
     ),
     Criterion: dict.fromkeys(("id", "fingerprint"), _secrets_only),
@@ -47,11 +48,8 @@ _EXCEPTIONS: dict[type[Value], dict[str, Hide]] = {
 }
 
 
-def redacted(findings: Findings, redactor: Redactor, secrets: Any = None) -> Findings:
+def redacted(findings: Findings, redactor: Redactor) -> Findings:
     """The findings with the text of every field hidden as its scenario requires."""
-    if secrets:  # Temporary
-        cases, redactor = redactor, Redactor(secrets)
-        redactor.forbid(cases)  # type: ignore[arg-type]
     tools = _tools_in(findings)
     scenarios = tuple(_model(scenario, redactor.within(scenario.id, tools)) for scenario in findings.scenarios)
     the_rest: Findings = _model(findings.replace(scenarios=()), redactor.within(None, tools))
@@ -95,8 +93,14 @@ def _treatments(model: type[Value]) -> list[tuple[str, Hide | None]]:
     return [
         (name, None if field.annotation is Any else exceptions.get(name, Redaction.text))
         for name, field in model.model_fields.items()
-        if get_origin(field.annotation) is not Literal
+        if not _holds_fixed_words(field.annotation)
     ]
+
+
+def _holds_fixed_words(annotation: Any) -> bool:
+    """Whether the field is a Literal, or an optional one, so that only the gate's own words can be in it."""
+    choices = get_args(annotation) if get_origin(annotation) is Union else (annotation,)
+    return all(choice is NoneType or get_origin(choice) is Literal for choice in choices)
 
 
 def _field(value: Any, hide: Hide, redaction: Redaction) -> Any:

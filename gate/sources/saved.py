@@ -20,14 +20,8 @@ _NAMING_ATTRIBUTE = re.compile(r"[._](?:name|kind|type|role|status|reasons?|syst
 _TOOL_NAME_ATTRIBUTES = ("gen_ai.tool.name", "tool.name")
 
 
-def serialised(session: Session, case: Case, redactor: Redactor, patterns: Json = None) -> str:
+def serialised(session: Session, case: Case, redactor: Redactor) -> str:
     """The JSON to save for a session. Each stand-in fails the same check again, so rescoring cannot turn green."""
-    if not isinstance(redactor, Redactor):  # Temporary
-        from types import SimpleNamespace as Named
-
-        case = Named(id="s", scenario=Named(id="s"), forbidden=list(case), forbidden_patterns=list(patterns))
-        redactor = Redactor(redactor)
-        redactor.forbid([case])
     redaction = redactor.within(case.id, _tools_in(session), stand_ins=True)
     documents = caller_view.with_caller_view(session.documents, session.turns)
     saved = orjson.dumps({session.id: [_part(document, redaction) for document in documents]})
@@ -78,22 +72,3 @@ def _attribute(key: str, value: Json, redaction: Redaction) -> Json:
     if isinstance(value, str) and _NAMING_ATTRIBUTE.search(key):
         return redaction.name(value)
     return redaction.data(value)
-
-
-# Temporary, with all below.
-class SavedTraces:
-    def __init__(self, output_dir: Json, secrets: Json) -> None:
-        self._folder, self._secrets = output_dir / FOLDER, secrets
-        self._earlier_runs = list(self._folder.glob("eval-*.json"))
-
-    def save(self, session: Session, case: Case) -> None:
-        earlier, self._earlier_runs = self._earlier_runs, []
-        for path in earlier:
-            path.unlink(missing_ok=True)
-        write_session(self._folder, session, case, self._secrets)
-
-
-def write_session(folder: Json, session: Session, case: Json, secrets: Json) -> None:
-    from gate.clients.files import write_file
-
-    write_file(folder / f"{session.id}.json", serialised(session, case.forbidden, secrets, case.forbidden_patterns))

@@ -161,7 +161,8 @@ class Scenario(SuitePart):
         if turn:
             fields["turns"] = [turn]
         if not fields.keys() & {"turns", "session_id", "call", "artifacts"}:
-            raise ValueError(f"it has no prompt. Its keys are: {', '.join(given) or 'none'}")
+            keys = [key for key, value in given.items() if value is not None]
+            raise ValueError(f"it has no prompt. The keys that have a value are: {', '.join(keys) or 'none'}")
         return with_shorthands_as_checks(fields)
 
     @field_validator("as_", mode="before")

@@ -23,6 +23,7 @@ _MAY_BE_SEVERAL = {
 }
 _NUMERIC = {"number", "tolerance", "total", "max_seconds"}
 _AMBIGUOUS_NUMBER = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}\s?%?")
+_THOUSANDS_COMMAS = re.compile(r"[-+−]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"[-+−]?(?:\d+|[1-9]\d{0,2}(?:[.\s]\d{3})+),\d+\s?%?")
 _MARKS_A_HEADER = {"prompt", "turns", "session_id"}
 _SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
@@ -89,13 +90,15 @@ def _cell(field: str | None, cell: str, line: int) -> Json:
         return parse_json(cell, line)
     if field in _ONE_A_LINE and "\n" in cell:
         return [part for part in cell.split("\n") if part.strip()]
-    return Bare(_with_a_decimal_point(cell, line) if field in _NUMERIC else cell)
+    return Bare(_plain_number(cell, line) if field in _NUMERIC else cell)
 
 
-def _with_a_decimal_point(number: str, line: int) -> str:
+def _plain_number(number: str, line: int) -> str:
     if _AMBIGUOUS_NUMBER.fullmatch(number):
         raise ValueError(
             f"line {line}: the comma in {number} may mark thousands or decimals. "
             f"Write {number.replace(',', '')} or {number.replace(',', '.')}."
         )
+    if _THOUSANDS_COMMAS.fullmatch(number):
+        return number.replace(",", "")
     return re.sub(r"[.\s]", "", number).replace(",", ".") if _DECIMAL_COMMA.fullmatch(number) else number

@@ -96,8 +96,8 @@ def test_a_field_that_is_added_later_is_hidden():
 
 
 def test_a_common_word_garbles_no_tool_name_id_or_status():
-    redactor, _ = redactor_for(a={"not_contains": ["refund", "fail", "code"]}, refunds={})
-    turn = Turn(prompt="A refund?", tool_calls=(ToolCall(name="issue_refund"),))
+    redactor, _ = redactor_for(a={"not_contains": ["refund", "fail", "code", "join"]}, refunds={})
+    turn = Turn(prompt="A refund?", provisional="joined", tool_calls=(ToolCall(name="issue_refund"),))
     judgement = failure(reason="issue_refund was called.", target="issue_refund")
 
     scenario = redacted(findings_with("refunds", turns=(turn,), judgements=(judgement,)), redactor).scenarios[0]

@@ -100,9 +100,9 @@ def test_every_check_can_stand_beside_the_prompt(load, tmp_path):
 
 @pytest.mark.parametrize(
     ("cell", "number"),
-    [("7,50", "7.50"), ("-0,125", "-0.125"), ("1234,500", "1234.500"), ("1.234,5", "1234.5"), ("7.5", "7.5")],
+    [("7,50", "7.50"), ("-0,125", "-0.125"), ("1234,500", "1234.500"), ("1.234,5", "1234.5"), ("1,234.5", "1234.5")],
 )
-def test_a_decimal_comma_is_read(load, cell, number):
+def test_a_comma_that_can_mean_only_one_thing_is_read(load, cell, number):
     (check,) = load(f"prompt;number;tolerance\na;{cell};0,5%\n", "a.csv").cases[0].checks
     assert (check.number, check.tolerance) == (number, "0.5%")
 
