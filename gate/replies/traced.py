@@ -50,11 +50,17 @@ def differs_from_trace(turn: Turn) -> bool:
         return False
     if turn.reply is None:
         return _find_answer(turn, traced) is None
-    if without_space(turn.reply) == without_space(traced):
-        return False
-    if turn.said and _substance(turn.said) == _substance(traced):
+    if _is_all_received(turn, without_space(turn.reply), without_space(traced)):
         return False
     return not (_conveys(turn.reply, traced) or _holds(_data(turn.reply), traced) or _holds(_data(traced), turn.reply))
+
+
+def _is_all_received(turn: Turn, reply: str, traced: str) -> bool:
+    """Whether the trace's answer is the reply. Some traces put the reasoning or the earlier words in front of it."""
+    if not traced.endswith(reply):
+        return False
+    earlier = traced.removesuffix(reply)
+    return not earlier or without_space(turn.said or "") == traced or earlier in map(without_space, turn.sent)
 
 
 def _has_only_its_trace(turn: Turn) -> bool:

@@ -92,6 +92,12 @@ def test_a_stored_turn_with_no_recorded_answer_is_unread_unless_it_is_paused():
     assert traced(STORED, None, PAUSED).reply == ""
 
 
+def test_a_trace_that_puts_streamed_reasoning_before_the_answer_does_not_differ():
+    turn = streamed({"type": "thinking", "text": "Let me see."}, {"type": "text", "text": ANSWER})
+    assert not differs_from_trace(traced(turn, f"Let me see.\n{ANSWER}"))
+    assert differs_from_trace(traced(turn, f"It is lost.\n{ANSWER}"))
+
+
 def test_a_rejected_or_crashed_turn_is_left_alone():
     for turn in (STORED.replace(rejected=403, reply=""), STORED.replace(error="boom")):
         assert traced(turn, ANSWER) == turn.replace(traced_reply=ANSWER)
