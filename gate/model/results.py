@@ -1,6 +1,6 @@
 """What a run found. `Report` is the format of report.json."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -13,20 +13,35 @@ from gate.model.turns import Turn, Usage
 from gate.model.values import Json, Value, validating
 
 FORMAT = 1
+PRECISION = 9  # digits, so that a mean of 0.7 and 0.9 equals 0.8
+CHECKS = "checks"  # the evaluator that a suite's pass rate is reported as
+PASS_RATE = "pass_rate"  # the label of its judgements, which no check can have
 STOPPED = "The run stopped before this scenario was finished."
 
 
 class Verdict(StrEnum):
+    """The outcome of a run, a scenario, an evaluator or a hard gate."""
+
     PASS = "pass"
     FAIL = "fail"
     INCONCLUSIVE = "inconclusive"
 
     @property
     def exit_status(self) -> int:
-        return {"pass": 0, "fail": 1, "inconclusive": 3}[self]
+        return {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}[self]
+
+    @staticmethod
+    def worst(verdicts: Iterable["Verdict"]) -> "Verdict":
+        """Fail outranks inconclusive, which outranks pass."""
+        found = set(verdicts)
+        if Verdict.FAIL in found:
+            return Verdict.FAIL
+        return Verdict.INCONCLUSIVE if Verdict.INCONCLUSIVE in found else Verdict.PASS
 
 
 class Status(StrEnum):
+    """The outcome of one judgement."""
+
     PASS = "pass"
     FAIL = "fail"
     UNDETERMINED = "undetermined"
@@ -37,8 +52,17 @@ class Status(StrEnum):
     def missing(self) -> bool:
         return self in (Status.UNDETERMINED, Status.ERROR)
 
+    @property
+    def verdict(self) -> Verdict:
+        """What this status makes of a hard gate."""
+        if self is Status.FAIL:
+            return Verdict.FAIL
+        return Verdict.INCONCLUSIVE if self.missing else Verdict.PASS
+
 
 class Kind(StrEnum):
+    """The four classes of results, which are reported apart."""
+
     CODE = "code checks"
     BEHAVIOUR = "behaviour"
     QUALITY = "judged quality"
@@ -55,7 +79,7 @@ class Evidence(Value):
 
 
 class Judgement(Value):
-    """One answer about one thing. It is a hard gate unless it is advisory or its evaluator is a `Criterion`."""
+    """One answer about one thing. It is a hard gate unless it is advisory, averaged or counted in a pass rate."""
 
     evaluator: str  # an evaluator's id, a check's name or an assertion's id
     kind: Kind
@@ -71,9 +95,16 @@ class Judgement(Value):
     target: str | None = None  # the span, tool or pointer that was judged
     dimension: str | None = None
     advisory: bool = False
+    check: str | None = None  # a fingerprint of the check that made it
+    in_pass_rate: bool = False  # it gates through the suite's pass rate, and not alone
     evidence: tuple[Evidence, ...] = ()
     tokens: Usage | None = None
     model: str | None = None
+
+    @property
+    def is_pass_rate(self) -> bool:
+        """Whether it is the one that says if all of a trial's checks hold."""
+        return self.evaluator == CHECKS and self.label == PASS_RATE
 
 
 def unmeasured(name: str, cause: str, kind: Kind = Kind.BEHAVIOUR, detail: str = "") -> Judgement:
@@ -86,6 +117,7 @@ class Trial(Value):
 
     repeat: int = 1
     session_ids: tuple[str, ...] = ()
+    traced: bool = False  # the complete traces of its sessions were read
     turns: tuple[Turn, ...] = ()
     judgements: tuple[Judgement, ...] = ()
     notes: tuple[str, ...] = ()
@@ -93,8 +125,11 @@ class Trial(Value):
 
 
 class ScenarioResult(Value):
+    """The trials of one scenario, as one identity."""
+
     id: str
-    fingerprint: str
+    fingerprint: str  # of all that it asks and expects
+    judged_on: str = ""  # a fingerprint of its prompts and ground truth, which is all that a judge's score rests on
     identity: str | None = None
     direct: bool = False  # put straight to the MCP server
     critical: bool = False
@@ -105,6 +140,8 @@ class ScenarioResult(Value):
     scores: dict[str, float | None] = {}
     passed: int = 0  # trials that would have passed alone
     failed: int = 0
+    prompts: str = ""  # in a baseline, which has no turns: a fingerprint of the prompts that were sent
+    tool_calls: int = 0  # in a baseline: how many the agent made
 
     @property
     def flaky(self) -> bool:
@@ -136,7 +173,9 @@ class Spread(Value):
 
 
 class EvaluatorResult(Criterion):
-    status: Literal["pass", "fail", "inconclusive", "not covered"]
+    """One evaluator's score over the suite."""
+
+    status: Verdict | Literal["not covered"]
     score: float | None  # over what was scored
     worst: float | None  # with every missing score at 0
     best: float | None  # with every missing score at 1
@@ -146,7 +185,7 @@ class EvaluatorResult(Criterion):
 
 
 class CheckResult(Value):
-    """All the judgements of one hard gate, counted."""
+    """All the judgements of one check or assertion, counted."""
 
     id: str
     kind: Kind
@@ -154,10 +193,22 @@ class CheckResult(Value):
     passed: int
     failed: int
     missing: int
+    in_pass_rate: bool = False
 
     @property
-    def outcome(self) -> Literal["pass", "fail", "inconclusive"]:
-        return "fail" if self.failed else "inconclusive" if self.missing else "pass"
+    def outcome(self) -> Verdict:
+        if self.failed:
+            return Verdict.FAIL
+        return Verdict.INCONCLUSIVE if self.missing else Verdict.PASS
+
+
+class CallCounts(Value):
+    """The agent's tool calls in a run, by how they ended."""
+
+    made: int = 0
+    failed: int = 0
+    denied: int = 0
+    paused: int = 0
 
 
 class Change(Value):
@@ -175,9 +226,12 @@ class Change(Value):
 
 
 class Comparison(Value):
+    """A run against its baseline."""
+
     baseline: str  # its commit, or where it was read from
     changes: tuple[Change, ...] = ()
-    exam_changes: tuple[str, ...] = ()  # sentences
+    exam_changes: tuple[str, ...] = ()  # sentences on how the suite or its standards changed
+    gaps: tuple[str, ...] = ()  # sentences on what could not be compared
     newly_failing: tuple[str, ...] = ()
     newly_passing: tuple[str, ...] = ()
     before: dict[str, dict[str, float | None]] = {}  # the baseline's scores, by scenario and evaluator
@@ -187,12 +241,16 @@ class Comparison(Value):
 
 
 class PastRun(Value):
+    """The scores of an earlier run, for the report's trends."""
+
     started: datetime
     commit: str | None = None
     scores: dict[str, float | None]
 
 
 class Cost(Value):
+    """What a run spent, and how long its turns took."""
+
     agent_tokens: Usage | None = None
     judge_tokens: Usage | None = None
     agent_dollars: float | None = None
@@ -208,6 +266,14 @@ class Checkout(Value):
     commit: str | None = None
     branch: str | None = None
     base_branch: str | None = None
+    run_id: str | None = None  # the same for all the shards that belong together
+    attempt: int = 1  # counts the re-runs of that workflow run
+    from_git: bool = False
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the run takes place outside GitHub Actions."""
+        return self.from_git or self == Checkout()
 
 
 class Run(Value):
@@ -220,7 +286,10 @@ class Run(Value):
     agent_version: str | None = None
     commit: str | None = None
     branch: str | None = None
+    run_id: str | None = None
+    attempt: int = 1
     dataset: str | None = None
+    evaluators: tuple[str, ...] = ()  # the input, as it was typed
     exam: str = ""  # a fingerprint of the whole suite, before any filter or shard
     fingerprints: dict[str, str] = {}  # of each rubric and judge
     threshold: float | None = None
@@ -251,14 +320,26 @@ class Findings(Value):
     notes: tuple[str, ...] = ()
 
 
+class KeptBaseline(Value):
+    """The baseline of a run that cannot take its place, carried on for the next run. It holds no text."""
+
+    name: str
+    findings: Findings
+
+
 class Report(Findings):
+    """A run's findings with their verdict."""
+
     format: int = FORMAT
     verdict: Verdict
     reasons: tuple[str, ...] = ()
     evaluators: tuple[EvaluatorResult, ...] = ()
     checks: tuple[CheckResult, ...] = ()
     cost: Cost = Cost()
+    tool_calls: CallCounts = CallCounts()
     comparison: Comparison | None = None
+    not_compared: str | None = None  # why there is no comparison, though a baseline was asked for
+    kept_baseline: KeptBaseline | None = None
     history: tuple[PastRun, ...] = ()  # oldest first, without this run
     archived_as: str | None = None  # its id in the archive
 
@@ -282,9 +363,6 @@ def parse_report(content: bytes, name: str) -> Report:
         raise BadInput(f"{name} has format {version}, and this release reads up to {FORMAT}. Upgrade the action.")
     with validating(f"{name} is not a whole report"):
         return Report.model_validate(data)
-
-
-PRECISION = 9  # digits, so that a mean of 0.7 and 0.9 equals 0.8
 
 
 def is_built_in(evaluator_id: str) -> bool:

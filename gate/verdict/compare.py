@@ -14,10 +14,11 @@ from gate.model.results import (
     Kind,
     ScenarioResult,
     Status,
+    Verdict,
     unmeasured,
 )
 from gate.verdict import stats
-from gate.verdict.scores import Bounded, outcomes_of, scenario_means, shown, worst_of
+from gate.verdict.scores import Bounded, scenario_means, shown, verdicts_by_gate
 from gate.verdict.suite_changes import exam_changes
 
 REGRESSION = "baseline"
@@ -177,9 +178,9 @@ def _turned(
         judged = (j for scenario, _ in alike for j in scenario.judgements() if j.kind is Kind.QUALITY)
         unlike |= {judgement.evaluator for judgement in judged} - shared.keys()
     for old, new in alike:
-        was, now = outcomes_of(old.trials, averaged), outcomes_of(new.trials, averaged)
+        was, now = verdicts_by_gate(old.trials, averaged), verdicts_by_gate(new.trials, averaged)
         # A crash leaves a judgement that a healthy trial lacks, so a gate that is only in one run counts too.
-        ends = [worst_of(outcome for gate, outcome in side.items() if gate not in unlike) for side in (was, now)]
+        ends = [Verdict.worst(outcome for gate, outcome in side.items() if gate not in unlike) for side in (was, now)]
         gone = any(outcome == "fail" and gate in shared and gate not in now for gate, outcome in was.items())
         if ends == ["pass", "fail"] or (ends == ["fail", "pass"] and not gone):
             yield new.id, ends[1]

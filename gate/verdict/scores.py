@@ -1,23 +1,23 @@
 """Means of judgements. A missing score is neither dropped nor counted as zero: it is bounded."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from gate.model.results import PRECISION, Criterion, Judgement, Kind, ScenarioResult, Status, Trial
-
-Outcome = Literal["pass", "fail", "inconclusive"]
+from gate.model.results import CHECKS, PRECISION, Criterion, Judgement, Kind, ScenarioResult, Status, Trial, Verdict
 
 
 class Bounded(NamedTuple):
+    """A mean, and what it would be with every missing score at 0 and at 1."""
+
     score: float | None  # over what was scored
     worst: float
     best: float
 
-    def against(self, threshold: float) -> Outcome:
+    def against(self, threshold: float) -> Verdict:
         if self.best < threshold:
-            return "fail"
-        return "pass" if self.worst >= threshold and self.score is not None else "inconclusive"
+            return Verdict.FAIL
+        return Verdict.PASS if self.worst >= threshold and self.score is not None else Verdict.INCONCLUSIVE
 
 
 def mean_of(parts: Sequence[Bounded]) -> Bounded:
@@ -35,14 +35,19 @@ def rounded(mean: Bounded) -> Bounded:
 
 
 def due_of(judgements: Iterable[Judgement], evaluator: str) -> list[Judgement]:
-    return [
-        j
-        for j in judgements
-        if j.evaluator == evaluator and j.status is not Status.NOT_APPLICABLE and j.kind is not Kind.CODE
-    ]
+    """The judgements of an evaluator that have a score, or should have had one."""
+    return [j for j in judgements if j.evaluator == evaluator and j.status is not Status.NOT_APPLICABLE and is_score(j)]
+
+
+def is_score(judgement: Judgement) -> bool:
+    """Whether the judgement can be an evaluator's, and is not that of a check with an evaluator's name."""
+    if judgement.evaluator == CHECKS:
+        return judgement.is_pass_rate or judgement.kind is Kind.QUALITY
+    return judgement.kind is not Kind.CODE
 
 
 def trial_score(trial: Trial, evaluator: str) -> Bounded | None:
+    """The mean over a trial's turns or tool calls, or None if the evaluator does not apply to it."""
     scores = [
         Bounded(None, 0, 1) if j.score is None else Bounded(j.score, j.score, j.score)
         for j in due_of(trial.judgements, evaluator)
@@ -56,37 +61,41 @@ def trial_scores(scenario: ScenarioResult, evaluator: str) -> list[Bounded]:
 
 
 def scenario_means(scenarios: Iterable[ScenarioResult], evaluator: str) -> dict[str, Bounded]:
-    """By id, for the scenarios that the evaluator applies to."""
+    """The mean of each scenario that the evaluator applies to, by its id."""
     return {s.id: mean_of(scores) for s in scenarios if (scores := trial_scores(s, evaluator))}
 
 
-def is_hard(judgement: Judgement, averaged: Iterable[str]) -> bool:
-    return not judgement.advisory and not (judgement.kind is Kind.QUALITY and judgement.evaluator in averaged)
+def is_hard(judgement: Judgement, averaged: Container[str]) -> bool:
+    """Whether the judgement can fail the run alone. `averaged` holds the ids of the evaluators that cannot."""
+    if judgement.advisory or judgement.in_pass_rate or judgement.is_pass_rate:
+        return False
+    return not (judgement.kind is Kind.QUALITY and judgement.evaluator in averaged)
 
 
-def outcome_of(judgements: Iterable[Judgement]) -> Outcome:
-    statuses = {judgement.status for judgement in judgements}
-    return "fail" if Status.FAIL in statuses else "inconclusive" if any(s.missing for s in statuses) else "pass"
+def verdict_of(judgements: Iterable[Judgement]) -> Verdict:
+    """The verdict on judgements that must all pass."""
+    return Verdict.worst(judgement.status.verdict for judgement in judgements)
 
 
-def worst_of(outcomes: Iterable[Outcome]) -> Outcome:
-    found = set(outcomes)
-    return "fail" if "fail" in found else "inconclusive" if "inconclusive" in found else "pass"
+def trial_verdict(trial: Trial, criterion: Criterion) -> Verdict:
+    """How one trial alone fares with an evaluator. However low a pass rate is, a failed check fails its trial."""
+    score = trial_score(trial, criterion.id) if criterion.averaged and criterion.kind is Kind.QUALITY else None
+    return rounded(score).against(criterion.threshold) if score else verdict_of(due_of(trial.judgements, criterion.id))
 
 
-def outcomes_of(trials: Sequence[Trial], averaged: Mapping[str, Criterion]) -> dict[str, Outcome]:
-    """For each evaluator and hard gate that applies to some trials of one scenario."""
-    found: dict[str, Outcome] = {}
+def verdicts_by_gate(trials: Sequence[Trial], averaged: Mapping[str, Criterion]) -> dict[str, Verdict]:
+    """The verdict of each evaluator and hard gate that applies to some trials of one scenario."""
+    found: dict[str, Verdict] = {}
     for name, criterion in averaged.items():
         if scores := [score for trial in trials if (score := trial_score(trial, name))]:
             found[name] = rounded(mean_of(scores)).against(criterion.threshold)
     for j in (j for trial in trials for j in trial.judgements if is_hard(j, averaged)):
-        found[j.evaluator] = worst_of([found.get(j.evaluator, "pass"), outcome_of([j])])
+        found[j.evaluator] = Verdict.worst([found.get(j.evaluator, Verdict.PASS), j.status.verdict])
     return found
 
 
 def shown(score: float | None, threshold: float | None = None) -> str:
-    """Two decimals, or as many more as it takes not to round across the threshold."""
+    """A score as text: two decimals, or as many more as it takes not to round across the threshold."""
     if score is None:
         return "—"
     for digits in range(2, PRECISION + 1):
