@@ -112,7 +112,7 @@ class ArtifactReader:
             raise Transient(f"The download of s3://{bucket}/{key} broke off ({type(error).__name__}).") from None
 
     def _records(self, source: Memory, namespace: str) -> list[Json]:
-        query = {"memoryId": self._clients.vault.read(source.memory), "namespace": namespace, "maxResults": 100}
+        query = {"memoryId": self._clients.vault.read(source.memory), "maxResults": 100} | _selecting(namespace)
         deadline = time.monotonic() + source.wait
         while True:
             pages = self._clients.aws.pages(
@@ -126,6 +126,11 @@ class ArtifactReader:
             raise CallFailed(f"The namespace {namespace} holds more than {MOST_RECORDS:,} records. Narrow it.")
         records.sort(key=lambda record: (record["createdAt"], record["memoryRecordId"]))
         return [decoded(record["content"].get("text", "")) for record in records]
+
+
+def _selecting(namespace: str) -> dict[str, str]:
+    """The filter for a namespace. AgentCore matches `namespace` exactly, so `PATH/*` asks for the hierarchy."""
+    return {"namespacePath": namespace.removesuffix("*")} if namespace.endswith("/*") else {"namespace": namespace}
 
 
 def _too_large(address: str) -> CallFailed:

@@ -1,7 +1,8 @@
 """One request to a judge's model: Bedrock Converse, or an OpenAI-compatible endpoint."""
 
 import json
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from gate.clients.bundle import Clients
@@ -9,12 +10,30 @@ from gate.judges.evidence.question import SCHEMA
 from gate.judges.evidence.rubric import Model
 from gate.model.errors import BadInput, CallFailed, GateError, NotFound, Throttled, Transient, Unmeasurable
 from gate.model.turns import Usage
-from gate.model.values import Json, decoded, section
+from gate.model.values import Document, Json, decoded, section
 
 TIMEOUT = 300
 MOST_CHARACTERS_A_TOKEN = 10  # English has about 4
 CUT_OFF = "it was cut off (raise max_output_tokens)"
 REFUSED = "the model refused, or a filter stopped it"
+INVALID_REQUEST = ("ValidationException", "HTTP 400")
+_OUTPUT_SCHEMA = {"jsonSchema": {"name": "verdict", "schema": json.dumps(SCHEMA)}}
+_TOOL = {"toolSpec": {"name": "verdict", "description": "Give your verdict.", "inputSchema": {"json": SCHEMA}}}
+_CONVERSE_FORMATS: tuple[Document, ...] = (
+    {"outputConfig": {"textFormat": {"type": "json_schema", "structure": _OUTPUT_SCHEMA}}},
+    {"toolConfig": {"tools": [_TOOL], "toolChoice": {"tool": {"name": "verdict"}}}},
+    {"toolConfig": {"tools": [_TOOL]}},  # some models take a tool, and cannot be made to call it
+)
+_COMPLETIONS_FORMAT = {
+    "response_format": {"type": "json_schema", "json_schema": {"name": "verdict", "strict": True, "schema": SCHEMA}}
+}
+_CONVERSE_FLAWS = {
+    "end_turn": None,
+    "tool_use": None,
+    "max_tokens": CUT_OFF,
+    "guardrail_intervened": REFUSED,
+    "content_filtered": REFUSED,
+}
 Messages = Sequence[tuple[str, str]]  # roles and texts
 
 
@@ -35,40 +54,84 @@ def provider_of(model: Model, clients: Clients) -> Provider:
     return (ChatCompletions if model.endpoint else Converse)(model, clients)
 
 
+class Fallbacks:
+    """The ways to put a request to one model, best first. Once the model has taken one, no other is tried.
+
+    A provider does not say in a fixed form which setting it refuses, and a refused request costs nothing.
+    """
+
+    def __init__(self, model: Model, clients: Clients, formats: Sequence[Document]) -> None:
+        self._model, self._clients = model, clients
+        temperatures = dict.fromkeys([model.temperature, None])
+        self._ways = [(temperature, form) for temperature in temperatures for form in formats]
+        self._lock = threading.Lock()
+
+    def send(self, request: Callable[[float | None, Document], Json]) -> Json:
+        """`request` takes a temperature, and the fields that ask for JSON."""
+        refusals = []
+        for way in self._ways:
+            try:
+                answer = request(*way)
+            except CallFailed as error:
+                if error.code not in INVALID_REQUEST:
+                    raise
+                refusals.append(error)
+            else:
+                self._keep(way)
+                return answer
+        details = dict.fromkeys(refusal.detail for refusal in refusals)
+        raise CallFailed(refusals[0].cause, detail=" ".join(details))
+
+    def _keep(self, way: tuple[float | None, Document]) -> None:
+        with self._lock:
+            if len(self._ways) > 1 and way[0] != self._model.temperature:
+                self._clients.console.warn(f"{self._model.model} refuses the rubric's temperature, so it uses its own.")
+            self._ways = [way]
+
+
 class Converse:
+    """A model on Amazon Bedrock."""
+
     def __init__(self, model: Model, clients: Clients) -> None:
         self._model, self._aws = model, clients.aws
+        self._fallbacks = Fallbacks(model, clients, _CONVERSE_FORMATS)
 
     def prepare(self) -> None:
         self._aws.client("bedrock-runtime")
         self._aws.credentials()
 
     def send(self, instructions: str, messages: Messages) -> Completion:
-        model, schema = self._model, {"name": "verdict", "schema": json.dumps(SCHEMA)}
-        inference = {"maxTokens": model.max_output_tokens, "temperature": model.temperature}
-        try:
-            answer = self._aws.attempt(
+        model = self._model
+
+        def request(temperature: float | None, json_format: Document) -> Document:
+            return self._aws.attempt(
                 "bedrock-runtime",
                 "converse",
                 modelId=model.model,
                 system=[{"text": instructions}],
                 messages=[{"role": role, "content": [{"text": text}]} for role, text in messages],
-                inferenceConfig={key: value for key, value in inference.items() if value is not None},
-                outputConfig={"textFormat": {"type": "json_schema", "structure": {"jsonSchema": schema}}},
+                inferenceConfig={"maxTokens": model.max_output_tokens} | _setting(temperature),
+                **json_format,
             )
+
+        try:
+            answer = self._fallbacks.send(request)
         except NotFound as error:
-            raise Unmeasurable(f"{error} Check that {model.model} is offered in this region.") from None
+            raise Unmeasurable(
+                f"{error} Check that {model.model} is offered in this region. Bedrock closes a Legacy model to "
+                "accounts that have not used it lately: if this is one, name a current model as the judge and admit it."
+            ) from None
         except (Throttled, Transient):
             raise
         except CallFailed as error:
-            remedy = f"Check that {model.model} is offered here, takes structured output and can read this much."
+            remedy = f"Check that {model.model} is offered here, takes a schema or a tool, and can read this much."
             raise CallFailed(f"{error.cause} {remedy}", detail=error.detail) from None
         blocks, usage = section(section(answer, "output"), "message").get("content", ()), section(answer, "usage")
-        flaws = {"end_turn": None, "max_tokens": CUT_OFF, "guardrail_intervened": REFUSED, "content_filtered": REFUSED}
+        verdicts = [block["toolUse"].get("input") for block in blocks if "toolUse" in block]
         return Completion(
-            "".join(block.get("text", "") for block in blocks),
+            json.dumps(verdicts, ensure_ascii=False) if verdicts else "".join(b.get("text", "") for b in blocks),
             _usage(usage.get("inputTokens"), usage.get("outputTokens")),
-            flaws.get(answer.get("stopReason", ""), "the model did not end its turn"),
+            _CONVERSE_FLAWS.get(answer.get("stopReason", ""), "the model did not end its turn"),
         )
 
 
@@ -78,6 +141,7 @@ class ChatCompletions:
         base, mark, query = str(model.endpoint).partition("?")
         self._url = f"{base.rstrip('/').removesuffix('/chat/completions')}/chat/completions{mark}{query}"
         self._headers: dict[str, str] = {}
+        self._fallbacks = Fallbacks(model, clients, [_COMPLETIONS_FORMAT])
 
     def prepare(self) -> None:
         if self._model.api_key:
@@ -88,18 +152,12 @@ class ChatCompletions:
 
     def send(self, instructions: str, messages: Messages) -> Completion:
         model, said = self._model, [("system", instructions), *messages]
-        answer = self._post(
-            {
-                "model": model.model,
-                "messages": [{"role": role, "content": text} for role, text in said],
-                "max_completion_tokens": model.max_output_tokens,
-                "response_format": {
-                    "type": "json_schema",
-                    "json_schema": {"name": "verdict", "strict": True, "schema": SCHEMA},
-                },
-            }
-            | ({} if model.temperature is None else {"temperature": model.temperature})
-        )
+        body = {
+            "model": model.model,
+            "messages": [{"role": role, "content": text} for role, text in said],
+            "max_completion_tokens": model.max_output_tokens,
+        }
+        answer = self._fallbacks.send(lambda temperature, form: self._post(body | form | _setting(temperature)))
         choices = answer.get("choices") if isinstance(answer, dict) else None
         if not isinstance(choices, list) or len(choices) != 1 or not isinstance(choices[0], dict):
             raise CallFailed("The judge's endpoint did not answer with one chat completion. Check its address.")
@@ -138,7 +196,11 @@ def _failure(status: int, message: str) -> GateError:
         return (
             Unmeasurable(f"{said} Its account has no credit.") if "insufficient_quota" in message else Throttled(said)
         )
-    return Transient(said) if status >= 500 else CallFailed(said, detail=message)
+    return Transient(said) if status >= 500 else CallFailed(said, detail=message, code=f"HTTP {status}")
+
+
+def _setting(temperature: float | None) -> Document:
+    return {} if temperature is None else {"temperature": temperature}
 
 
 def _usage(read: Json, written: Json) -> Usage | None:

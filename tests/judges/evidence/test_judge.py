@@ -185,7 +185,7 @@ def test_a_providers_complaint_is_an_error_whose_cause_does_not_repeat_the_subje
 
     judgement = judged(desk, judge=judge)
 
-    assert (judgement["status"], len(desk.judges.asked)) == ("error", 1)
+    assert judgement["status"] == "error"
     assert RIGHT in judgement["reason"]
     assert RIGHT not in judgement["cause"]
 

@@ -51,7 +51,7 @@ def test_once_a_judge_is_admitted_the_bucket_fails_at_its_sentence(example):
         labels[sample["assertion"], question.get("explanation", question["text"])] = sample["expected"].upper()
 
     def rule(asked):
-        label = labels.get((asked.rules["id"], next(iter(asked.material["evidence"].values()))))
+        label = labels.get((asked.rules["id"], next(iter(asked.contents["evidence"].values()))))
         return asked.verdict(label) if label else failing_on("水桶有两个底面，半径是 10 厘米。")(asked)
 
     example.judges.rule = rule
@@ -64,7 +64,7 @@ def test_once_a_judge_is_admitted_the_bucket_fails_at_its_sentence(example):
     (failure,) = (j for j in bad.judgements("explanation.object") if j["status"] == "fail")
     assert failure["evidence"][0]["quote"] == "水桶有两个底面，半径是 10 厘米。"
     assert failure["claim"]
-    assert not any("已自查" in str(asked.material) for asked in example.judges.asked)
+    assert not any("已自查" in str(asked.contents) for asked in example.judges.asked)
 
 
 def test_the_rubrics_lint_clean_and_ship_no_record():

@@ -180,6 +180,18 @@ def test_facts_come_from_the_gates_own_reading_before_the_agent_runs(desk, cloud
     assert set(outcome.scenario("bucket")["trials"][0]["subject"]["sources"]) == {"book", "prices", "syllabus"}
 
 
+@pytest.mark.parametrize(
+    ("namespace", "asked"), [("/grade/6", {"namespace": "/grade/6"}), ("/grade/*", {"namespacePath": "/grade/"})]
+)
+def test_a_namespace_is_exact_unless_it_ends_in_a_star(desk, cloud, namespace, asked):
+    source = {"memory": MEMORY, "namespace": namespace}
+    desk.write("rubric.json", {"sources": {"kept": source}, "checks": [{"at": "/sources/kept/0", "contains": "a"}]})
+    cloud.on(RECORDS, records("a"))
+
+    assert desk.run().status == PASS
+    assert cloud.received(RECORDS)[0].body == asked | {"maxResults": 100}
+
+
 def test_what_an_actor_left_in_memory_is_waited_for_and_checked_by_code(desk, cloud):
     source = {"memory": MEMORY, "namespace": "/preferences/{{actor}}", "wait": 0.1}
     checks = [{"at": "/sources/kept/0", "contains": "35 minutes"}]
