@@ -1,16 +1,18 @@
 """Logs Insights queries on one log group."""
 
+import re
 import time
 from datetime import UTC, datetime
 
 import orjson
 
 from gate.clients.aws import Aws
-from gate.model.errors import Transient
+from gate.model.errors import CallFailed, Transient
 from gate.model.values import Json
 
 MOST_ROWS = 10_000
 LONGEST_QUERY = 120.0
+_OUTSIDE_THE_GROUP = re.compile(r"creation time|retention")
 
 
 class Insights:
@@ -18,11 +20,22 @@ class Insights:
         self._aws, self._group = aws, group
         self.usual_wait = 0.1
 
-    def start(self, query: str, since: float) -> str:
-        window = {"startTime": int(since), "endTime": int(time.time()) + 600}
+    def start(self, query: str, since: float, until: float | None = None) -> str:
+        """Start a query and return its id. Without `until`, it reads up to the present."""
+        window = {"startTime": int(since), "endTime": int(time.time() + 600 if until is None else until)}
         return str(
             self._aws.call("logs", "start_query", logGroupName=self._group, queryString=query, **window)["queryId"]
         )
+
+    def search(self, query: str, since: float, until: float | None = None) -> list[dict[str, str]]:
+        """A query's rows. There are none from before the group was made, or from past its retention."""
+        try:
+            return self.rows(self.start(query, since, until))
+        except CallFailed as error:
+            # A mistake in the query has the same code, and must not read as an empty group.
+            if error.code == "MalformedQueryException" and _OUTSIDE_THE_GROUP.search(error.detail):
+                return []
+            raise
 
     def probe(self, term: str = "agentcore-eval") -> str:
         """Start a query over the last second, so that next to nothing is scanned."""
@@ -34,7 +47,7 @@ class Insights:
         while True:
             recent = f" and @ingestionTime > {after}" if after else ""
             query = f"fields @ingestionTime, @message | filter {condition}{recent} | sort @ingestionTime asc"
-            rows = self.rows(self.start(f"{query} | limit {MOST_ROWS}", since))
+            rows = self.search(f"{query} | limit {MOST_ROWS}", since)
             events += [_parsed(row.get("@message", "")) for row in rows]
             newest = max((_milliseconds(row["@ingestionTime"]) for row in rows), default=after)
             if len(rows) < MOST_ROWS:

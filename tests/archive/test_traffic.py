@@ -1,6 +1,7 @@
 import json
 import signal
 import time
+from datetime import datetime
 
 import pytest
 from hypothesis import given
@@ -219,3 +220,31 @@ def test_a_window_is_sound_or_refused(text):
     except BadInput:
         return
     assert window is None or window.start < window.end
+
+
+@pytest.mark.parametrize(
+    ("complaint", "status"),
+    [
+        ("Query's end date and time is either before the log groups creation time or exceeds its retention", PASS),
+        ("unexpected symbol found", INCONCLUSIVE),
+    ],
+)
+def test_a_window_from_before_a_group_was_made_has_no_rows(gate, cloud, traffic, complaint, status):
+    def refuse_the_shared_group(call):
+        is_the_listing = call.body["logGroupName"] == "aws/spans" and "stats " in call.body["queryString"]
+        return aws_error(400, "MalformedQueryException", complaint) if is_the_listing else None
+
+    traffic.add(2)
+    cloud.on("StartQuery", refuse_the_shared_group)
+    assert gate.run(traffic="24h").status == status
+
+
+@pytest.mark.parametrize(("wanted", "days_back"), [("24h", 2), ("session-00000", 90)])
+def test_a_job_is_told_how_far_back_to_look(gate, traffic, wanted, days_back):
+    traffic.add(1)
+
+    assert gate.run(traffic=wanted).status == PASS
+
+    times = traffic.requests[0]["dataSourceConfig"]["cloudWatchLogs"]["filterConfig"]["timeRange"]
+    start, end = (datetime.fromisoformat(times[key]).timestamp() for key in ("startTime", "endTime"))
+    assert (start, end) == pytest.approx((time.time() - days_back * 86400, time.time()), abs=60)

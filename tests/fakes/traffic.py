@@ -5,6 +5,7 @@ import re
 import secrets
 import time
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
 
 import botocore.session
@@ -103,8 +104,11 @@ class Traffic:
         if wrong := list(violations(call.body, _shape("StartBatchEvaluation"))):
             return aws_error(400, "ValidationException", wrong[0])
         self.requests.append(call.body)
-        ids = call.body["dataSourceConfig"]["cloudWatchLogs"]["filterConfig"]["sessionIds"]
-        sessions = {name: self.sessions.get(name, Past(error="JobProcessorCustomerException")) for name in ids}
+        wanted = call.body["dataSourceConfig"]["cloudWatchLogs"]["filterConfig"]
+        ids = wanted["sessionIds"]
+        start, end = (datetime.fromisoformat(wanted["timeRange"][key]).timestamp() for key in ("startTime", "endTime"))
+        found = {name: past for name, past in self.sessions.items() if start <= past.ended < end}
+        sessions = {name: found.get(name, Past(error="JobProcessorCustomerException")) for name in ids}
         lines = {
             e["evaluatorId"]: [
                 line for name, past in sessions.items() for line in records(name, past, e["evaluatorId"])

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from gate.archive import contents
@@ -23,7 +24,7 @@ from gate.engine.traffic.request import (
     refuse_what_traffic_cannot_do,
     session_named_by,
 )
-from gate.engine.traffic.window import SpanGroup, Window, service_name, span_groups
+from gate.engine.traffic.window import LONGEST_WINDOW, SpanGroup, Window, service_name, span_groups
 from gate.judges.agentcore import unread_ground_truth
 from gate.judges.catalogue import assemble, builtin
 from gate.judges.evaluator import Evaluator, Level
@@ -38,6 +39,7 @@ from gate.suite.select import chosen, in_shard
 SESSIONS_A_JOB = 500  # past this, the service scores only the newest
 EVALUATORS_A_JOB = 10
 JOBS_AT_ONCE = 5
+LONGEST_SESSION = 86400  # a session in a window may have begun before it, and must be judged whole
 SETTLING = 300  # seconds that a session's spans may take to arrive
 T = TypeVar("T")
 
@@ -59,6 +61,7 @@ class Batch(Measurement):
         self._runtime = Runtime.at(settings.runtime_arn, settings.qualifier)
         self._window, self._ids = read_traffic(settings.traffic or "", dataset)
         check_suite(dataset)
+        self._names_sessions = not self._window or bool(dataset.cases)
         self._notes: list[str] = []
         self._errors: list[Judgement] = []
         self._judged: dict[str, list[Judgement]] = defaultdict(list)  # by scenario
@@ -144,7 +147,7 @@ class Batch(Measurement):
         source = {
             "serviceNames": [service_name(self._runtime)],
             "logGroupNames": [group.name for group in groups],
-            "filterConfig": {"sessionIds": list(map(session_named_by, cases))},
+            "filterConfig": {"sessionIds": list(map(session_named_by, cases)), "timeRange": self._time_range()},
         }
         request: Document = {
             "evaluators": [{"evaluatorId": evaluator.id} for evaluator in evaluators],
@@ -159,6 +162,15 @@ class Batch(Measurement):
                 self._clients.cancellation.cancel(error)
             self._errors.append(unmeasured("batch", error.cause))  # the detail may quote the ground truth
             return JobResult()
+
+    def _time_range(self) -> Document:
+        """Where in time the service is to look for the sessions. It does not document how far back it would."""
+        now = time.time()
+        starts = [self._window.start - LONGEST_SESSION] if self._window else []
+        if self._names_sessions:
+            starts.append(now - LONGEST_WINDOW)
+        start = min(starts)
+        return {"startTime": datetime.fromtimestamp(start, UTC), "endTime": datetime.fromtimestamp(now, UTC)}
 
     def _read(self, cases: Sequence[Case], evaluators: Sequence[Evaluator], result: JobResult) -> None:
         by_session: dict[str, list[ResultRecord]] = defaultdict(list)

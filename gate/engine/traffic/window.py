@@ -74,8 +74,7 @@ class SpanGroup(Insights):
         waiting = [(int(window.start), int(window.end) + 1)]
         while waiting and len(found) <= MOST_SCENARIOS:
             start, end = waiting.pop()
-            asked = {"logGroupName": self._group, "queryString": query, "startTime": start, "endTime": end}
-            rows = self.rows(self._aws.call("logs", "start_query", **asked)["queryId"])
+            rows = self.search(query, start, end)
             for row in rows:
                 session = row["attributes.session.id"]
                 found[session] = max(found.get(session, 0), float(row["ended"]) / 1e9)
