@@ -1,8 +1,9 @@
 """HTTP to an agent or MCP server, as one caller or another."""
 
 import json
+import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from http.cookiejar import DefaultCookiePolicy
@@ -16,11 +17,13 @@ from gate.clients.deadlines import Watchdog, WatchedAdapter
 from gate.clients.pacing import Cancellation
 from gate.model.errors import CallFailed
 from gate.model.values import Json, decoded, shortened
+from gate.parsing.sse import read_events
 
 LARGEST_ANSWER = 100 * 2**20  # AgentCore's own limit
 LONGEST_QUOTED = 20_000  # far more than is shown, so that no secret is cut in two before it is redacted
 CONNECT_TIMEOUT = 10
 KEPT_CONNECTIONS = 1000
+_BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n|\r\r")
 
 
 class Unreachable(CallFailed):
@@ -123,10 +126,12 @@ class Http:
         method: str = "POST",
         *,
         cancellable: bool = True,
+        until: Callable[[str], bool] | None = None,
     ) -> Response:
         """Make one request, which is never repeated unless it was turned away for its token.
 
         `timeout` is for the whole answer. Clean-up that must go on after a cancel is not `cancellable`.
+        A stream is read no further than the event whose data `until` accepts.
         """
         started, received = time.monotonic(), bytearray()
         response: requests.Response | None = None
@@ -154,7 +159,7 @@ class Http:
                     response.close()
                     response = request()
                 with response:
-                    _read_into(received, response)
+                    _read_into(received, response, until)
             if exchange.aborted:  # which looks like the end of a body that has no stated length
                 raise TimeoutError
         except (requests.RequestException, HTTPError, TimeoutError, BrokenOff) as error:
@@ -167,11 +172,19 @@ class Http:
         return so_far(response)
 
 
-def _read_into(body: bytearray, response: requests.Response) -> None:
+def _read_into(body: bytearray, response: requests.Response, until: Callable[[str], bool] | None) -> None:
+    is_stream = "text/event-stream" in response.headers.get("Content-Type", "")
+    event_start = 0
     while chunk := response.raw.read1(2**16, decode_content=True):
+        searched = max(event_start, len(body) - 3)  # a blank line may span two chunks
         body += chunk
         if len(body) > LARGEST_ANSWER:
             raise BrokenOff(f"the answer is larger than {LARGEST_ANSWER // 2**20} MB")
+        if until and is_stream:
+            for end in [blank.end() for blank in _BLANK_LINE.finditer(body, searched)]:
+                events, event_start = read_events(body[event_start:end].decode(errors="replace")), end
+                if any(until(data) for _, data in events):
+                    return
 
 
 def _failure(error: Exception, missed_timeout: float | None) -> CallFailed:

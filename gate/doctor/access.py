@@ -23,6 +23,8 @@ TIMEOUT = 10
 
 
 class Access:
+    """The checks of the runtimes, and of each caller's token."""
+
     def __init__(self, needs: Needs) -> None:
         self._needs, self._clients = needs, needs.clients
         self._authorizers: dict[Runtime, Document] = {}  # empty for one that takes SigV4

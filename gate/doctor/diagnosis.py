@@ -25,7 +25,7 @@ Diagnoses = Iterator[Diagnosis]
 
 
 def guarded(subject: str, check: Iterable[Diagnosis]) -> Diagnoses:
-    """A check that breaks off is a finding too, so that the others still run."""
+    """A check's diagnoses, with any error as one more, so that the other checks still run."""
     try:
         yield from check
     except GateError as error:
@@ -33,6 +33,6 @@ def guarded(subject: str, check: Iterable[Diagnosis]) -> Diagnoses:
 
 
 def failed(subject: str, error: GateError) -> Diagnosis:
-    """No answer proves nothing. Nor does a denial, which is a problem on its permission's own line."""
+    """The diagnosis for an error. No answer proves nothing, and a denial is reported on its permission's line."""
     unanswered = isinstance(error, CallFailed) or isinstance(error.__context__, Transient | Throttled)
     return Diagnosis(State.UNKNOWN if unanswered or isinstance(error, Denied) else State.PROBLEM, subject, str(error))

@@ -18,6 +18,8 @@ from gate.model.errors import BadInput, GateError, NotFound
 
 
 class Judges:
+    """The checks of online configs, evaluators and rubrics."""
+
     def __init__(self, needs: Needs) -> None:
         self._needs = needs
         self.evaluators: tuple[Evaluator, ...] | None = None  # set once every one of them is known
@@ -44,27 +46,27 @@ class Judges:
             yield Diagnosis(State.OK if status == "ENABLED" else State.PROBLEM, name, f"It is {status}.")
 
     def _panel(self) -> Diagnoses:
-        """One evaluator at a time, so that a bad one hides no other."""
+        """Check one evaluator at a time, so that a bad one hides no other."""
         needs, aws = self._needs, self._needs.clients.aws
         for name in needs.evaluators:
             with suppress(GateError):
                 if not name.startswith("Builtin."):
                     needs.learnt.evaluators[name] = aws.call(CONTROL, "get_evaluator", evaluatorId=name)
         found: list[Evaluator] = []
-        whole = True
+        all_known = True
         for entry in needs.settings.evaluators or needs.evaluators if needs.evaluators else ():
             try:
                 managed = assemble([entry], needs.settings.threshold, aws).managed
             except GateError as error:
-                whole = False
+                all_known = False
                 yield failed(entry, error)
                 continue
             found += managed
             yield from (Diagnosis(State.OK, e.id, f"judges each {e.level.lower().replace('_', ' ')}") for e in managed)
-        self.evaluators = tuple(found) if whole else None
+        self.evaluators = tuple(found) if all_known else None
 
     def _rubrics(self) -> Diagnoses:
-        """A run's own preparation reads the sources and the admission records, and asks no judge."""
+        """Read the sources and the admission records as a run does, without asking a judge."""
         needs, console = self._needs, _Warnings()
         if not needs.rubrics:
             return
@@ -79,7 +81,7 @@ class Judges:
 
 @dataclass
 class _Warnings:
-    """A console that keeps them."""
+    """A console that keeps warnings in a list."""
 
     warnings: list[str] = field(default_factory=list)
 

@@ -21,6 +21,7 @@ from gate.model.values import Document, Json
 from gate.suite.cases import Dataset
 from gate.suite.identities import Identity, Reference
 from gate.suite.model import PLACEHOLDER
+from gate.targets.invocation import gateway_at
 
 Permissions = Iterator[Permission]
 MOST_KEYS = 10
@@ -29,7 +30,7 @@ _PROFILE = re.compile(r"(?:global|us|us-gov|eu|apac|au|jp|ca)\.(.+)")
 
 @dataclass
 class Learnt:
-    """What only AWS can tell. Where it is not known, the inputs decide."""
+    """Facts about the deployment that only AWS can tell. Where one is not known, the inputs decide."""
 
     takes_tokens: dict[str, bool] = field(default_factory=dict)  # by the runtime's ARN
     evaluators: dict[str, Document] = field(default_factory=dict)  # as GetEvaluator describes them
@@ -80,7 +81,7 @@ class Needs:
 
     @property
     def evaluators(self) -> list[str]:
-        """Those that AWS is asked for."""
+        """The evaluators that AWS is asked for."""
         settings = self.settings
         if self.plan.mode is Mode.ONLINE:
             found = (e["evaluatorId"] for config in self.learnt.online.values() for e in config.get("evaluators", ()))
@@ -97,7 +98,7 @@ class Needs:
         return {name: file.rubric for name, file in load_rubrics(self.dataset).items()}
 
     def permissions(self, account: Account, gaps: list[BadInput] | None = None) -> list[Permission]:
-        """Given a list for `gaps`, it notes there what keeps it from knowing some, and goes on."""
+        """Every permission that the run needs. Bad input is raised, or added to `gaps` if that is given."""
         found: dict[object, Permission] = {}
         for kind in (self._to_reach, self._to_sign_in, self._to_evaluate, self._to_read_facts, self._to_read_traffic):
             try:
@@ -119,7 +120,7 @@ class Needs:
         return place.secret or self._read(place) if isinstance(place, Reference) else place
 
     def _read(self, place: Reference | str) -> str:
-        """What stands in a secret is not looked up, and so may be anything."""
+        """A reference's value, or `*` for one in a secret, which is not looked up."""
         return "*" if isinstance(place, Reference) and place.secret else self.clients.vault.read(place)
 
     def _to_reach(self, account: Account) -> Permissions:
@@ -129,6 +130,9 @@ class Needs:
             yield from account.needs(Feature.RUNTIME, **names)
             if not self.learnt.takes_tokens.get(runtime.arn, has_tokens):
                 yield from account.needs(Feature.SIGNED_CALLS, **names)
+        gateways = filter(None, map(gateway_at, self.settings.mcp_url))
+        for gateway, region in gateways if self.is_live and not has_tokens else ():
+            yield from account.needs(Feature.GATEWAY, gateway=gateway, region=region)
         for group in self.span_groups:
             yield from account.needs(Feature.SPANS, group=group)
         if self.span_groups and self.is_live:
@@ -152,8 +156,8 @@ class Needs:
             described = self.learnt.evaluators.get(name, {})
             for key in texts_under("kmsKeyArn", described):
                 yield from account.needs(Feature.EVALUATOR_KEY, key_arn=key)
-            for model in texts_under("modelId", described) if judges and "." not in name else ():
-                yield from of_model(account, Feature.STREAMED_MODEL, model)
+            if judges and "." not in name:
+                yield from _of_evaluators_model(account, described)
             for function in texts_under("lambdaArn", described) if judges else ():
                 yield from account.needs(Feature.LAMBDA, function_arn=function)
 
@@ -189,8 +193,16 @@ class Needs:
                 yield from account.needs(Feature.ONLINE_RESULTS, group=group)
 
 
+def _of_evaluators_model(account: Account, evaluator: Document) -> Permissions:
+    """What a custom evaluator's model needs, since the service calls it as the gate's role."""
+    for model in texts_under("modelId", evaluator):
+        yield from of_model(account, Feature.STREAMED_MODEL, model)
+    if any(values_under("responsesEvaluatorModelConfig", evaluator)):
+        yield from account.needs(Feature.RESPONSES_MODEL)
+
+
 def of_model(account: Account, feature: Feature, model: str) -> Permissions:
-    """An inference profile forwards the call to its model in other regions."""
+    """The permissions to call a model. An inference profile forwards the call to its model in other regions."""
     name = model.rpartition("/")[2]
     profile = _PROFILE.fullmatch(name)
     foundation = f"arn:{account.partition}:bedrock:{'*' if profile else account.region}::foundation-model/"
@@ -201,7 +213,7 @@ def of_model(account: Account, feature: Feature, model: str) -> Permissions:
 
 
 def of_secret(account: Account, feature: Feature, secret: str) -> Permissions:
-    """A secret's ARN is its name and six characters that AWS chooses."""
+    """The permissions for a secret, whose ARN is its name and six characters that AWS chooses."""
     arn = secret if secret.startswith("arn:") else account.arn("secretsmanager", f"secret:{secret}-??????")
     return account.needs(feature, secret_arn=arn, secret=secret)
 
@@ -223,7 +235,13 @@ def _objects(addresses: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 
 def texts_under(wanted: str, tree: Json) -> Iterator[str]:
-    """At any depth."""
+    return (value for value in values_under(wanted, tree) if isinstance(value, str))
+
+
+def values_under(wanted: str, tree: Json) -> Iterator[Json]:
+    """The values of a key, at any depth."""
     members = tree.items() if isinstance(tree, dict) else enumerate(tree) if isinstance(tree, list) else ()
     for key, value in members:
-        yield from [value] if key == wanted and isinstance(value, str) else texts_under(wanted, value)
+        if key == wanted:
+            yield value
+        yield from values_under(wanted, value)

@@ -42,6 +42,10 @@ class Feature(Enum):
         "Each of those that has no JWT authorizer",
         Allow("bedrock-agentcore", "InvokeAgentRuntime StopRuntimeSession", _RUNTIME, _ENDPOINT),
     )
+    GATEWAY = (
+        "A Gateway in `mcp-url` that takes SigV4",
+        Allow("bedrock-agentcore", "InvokeGateway", _AGENTCORE + "gateway/{gateway}"),
+    )
     SPANS = (
         "Spans without the tap, and `traffic`: both `aws/spans` and the runtime's own group",
         Allow("logs", "StartQuery GetQueryResults", _LOG_GROUP + "{group}:*"),

@@ -94,11 +94,11 @@ class Prober:
             except Denied:
                 return _finding(State.PROBLEM, permission, "is denied")
             except GateError as error:
-                if "NoSuchBucket" in str(error):
+                if error.code == "NoSuchBucket":
                     return Diagnosis(
                         State.PROBLEM, permission.action, f"There is no bucket {permission.names['bucket']}."
                     )
-                if isinstance(error, NotFound) and "UnknownOperation" not in str(error):
+                if isinstance(error, NotFound) and error.code != "UnknownOperationException":
                     return _finding(State.OK, permission)  # AWS looks only after it has authorised
         return self._simulate(permission)
 

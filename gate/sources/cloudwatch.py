@@ -16,7 +16,7 @@ from gate.model.values import Document
 from gate.sources.protocol import SpanSource
 from gate.traces.documents import identity, is_telemetry, session_of
 from gate.traces.ids import Ids, search_term
-from gate.traces.session import Session, read_session
+from gate.traces.session import FROZEN_SPANS, Session, read_session
 
 CLOCK_SKEW = 120
 SWEEP_EVERY = 20.0
@@ -24,20 +24,26 @@ SWEEP_SIZE = 400  # search terms that fit in one query
 SHORTEST_CYCLE = 0.4
 LONGEST_PAUSE = 4.0
 LAST_FEW = 3
+STRAGGLER_WAIT = 15.0
 
 
 @dataclass
 class _Watched:
+    """A session whose spans are being gathered."""
+
     opened: float = field(default_factory=time.time)
     documents: dict[object, Document] = field(default_factory=dict)
     trace_ids: list[str] = field(default_factory=list)
     news: threading.Event = field(default_factory=threading.Event)
     awaited_since: float | None = None  # stays set while it is scored, in case Evaluate misses a record
-    whole: bool = False
+    is_complete: bool = False
+    was_woken: bool = False
 
 
 @dataclass
 class _Group:
+    """A log group, and how far it has been read."""
+
     name: str
     insights: Insights
     newest: int = 0  # the ingestion time up to which it has been read
@@ -51,7 +57,11 @@ class CloudWatch(SpanSource):
 
     outlives_sessions = True
 
-    def __init__(self, clients: Clients, runtime: Runtime, ids: Ids, timeout: float) -> None:
+    def __init__(
+        self, clients: Clients, runtime: Runtime, ids: Ids, timeout: float, wake: Callable[[str], None] | None = None
+    ) -> None:
+        """`wake` lets a session run for a moment, so that it exports the spans which froze with it."""
+        self._wake = wake
         aws = self._aws = clients.aws
         self._ids, self._timeout, self._warn = ids, timeout, clients.console.warn
         self._readers = clients.pool(4, "logs")
@@ -80,7 +90,7 @@ class CloudWatch(SpanSource):
             watched.trace_ids.append(trace_id)
 
     def await_earlier(self, session_id: str, sent: Sequence[Turn], opened: float) -> None:
-        """A session that an earlier run held."""
+        """Start to wait for the spans of a session that an earlier run held."""
         for turn in sent:
             self.watch(session_id, str(turn.trace_id))
         watched = self._watched[session_id]
@@ -100,17 +110,29 @@ class CloudWatch(SpanSource):
             with self._lock:
                 documents = list(watched.documents.values())
             session = read_session(session_id, documents, sent)
-            watched.whole = not session.gaps
-            if watched.whole or patience == 0:
+            watched.is_complete = not session.gaps
+            if watched.is_complete or patience == 0:
                 return session
+            may_be_frozen = session.lacks_agent_span or not documents
+            wake_at = self._when_to_wake(watched)
             while not watched.news.wait(0.25):
                 self._aws.cancellation.check()
                 if time.monotonic() > deadline:
-                    return session.lacking(self._gave_up())
+                    return self._given_up(session, is_frozen=may_be_frozen and bool(documents))
+                if self._wake and may_be_frozen and not watched.was_woken and time.monotonic() > wake_at:
+                    watched.was_woken = True
+                    self._wake(session_id)
 
-    def _gave_up(self) -> str:
+    def _when_to_wake(self, watched: _Watched) -> float:
+        """When a missing agent span stops looking like ingestion lag. A turn's spans usually arrive together."""
+        if watched.documents:
+            return time.monotonic() + min(STRAGGLER_WAIT, self._timeout / 10)
+        return (watched.awaited_since or 0) + self._timeout / 2
+
+    def _given_up(self, session: Session, *, is_frozen: bool) -> Session:
         groups = " and ".join(f"{g.name} ({g.trouble})" if g.trouble else g.name for g in self._groups)
-        return f"it was still incomplete after {self._timeout:g} s of reading {groups}"
+        session = session.lacking(f"it was still incomplete after {self._timeout:g} s of reading {groups}")
+        return session.lacking(FROZEN_SPANS) if is_frozen else session
 
     def _keep(self, reading: Callable[[_Group], None], group: _Group) -> None:
         try:
@@ -126,21 +148,22 @@ class CloudWatch(SpanSource):
             self._aws.cancellation.cancel(error)
 
     def _follow(self, group: _Group) -> None:
-        """Queries are billed, so they are few while nothing has arrived, or many sessions are still due."""
+        """Read what is new. Queries are billed, so they are few while nothing has arrived, or much is still due."""
         with self._lock:
-            waiting = [(w.awaited_since, w.whole) for w in self._watched.values() if w.awaited_since]
+            waiting = [(w.awaited_since, w.is_complete) for w in self._watched.values() if w.awaited_since]
         if waiting:
-            waited, due = time.monotonic() - min(waiting)[0], sum(not whole for _, whole in waiting)
+            waited, due = time.monotonic() - min(waiting)[0], sum(not complete for _, complete in waiting)
             idle = group.trouble or not self._anything_arrived or not due
             self._poll(group, min(LONGEST_PAUSE, waited / 40, math.inf if idle else due / 10))
 
     def _assist(self, group: _Group) -> None:
+        """Make extra queries for the sessions that are overdue."""
         with self._lock:
-            overdue = {session: w for session, w in self._watched.items() if w.awaited_since and not w.whole}
+            overdue = {session: w for session, w in self._watched.items() if w.awaited_since and not w.is_complete}
         if not overdue:
             group.swept = time.monotonic()
         elif time.monotonic() - group.swept > min(SWEEP_EVERY, self._timeout / 3):
-            # An event can become searchable after later ones, so the sessions that still wait are read whole again.
+            # An event can become searchable after later ones, so the sessions that still wait are read from the start.
             group.swept, terms = time.monotonic(), list(map(search_term, overdue))
             for first in range(0, len(terms), SWEEP_SIZE):
                 self._read(group, f"@message like /{'|'.join(terms[first : first + SWEEP_SIZE])}/", 0)
@@ -174,7 +197,7 @@ class CloudWatch(SpanSource):
 
 
 def transaction_search_problem(aws: Aws, warn: Callable[[str], None]) -> str | None:
-    """Without Transaction Search, no span reaches CloudWatch Logs in either layout."""
+    """Why Transaction Search would keep spans from reaching CloudWatch Logs, or None if it is on."""
     try:
         found = aws.attempt("xray", "get_trace_segment_destination")
     except (CallFailed, Unmeasurable) as error:

@@ -12,6 +12,7 @@ from gate.model.values import Document, decoded
 from gate.sources.protocol import SpanSource
 from gate.targets.deployment import Deployment
 from gate.targets.protocol import Crashed, Rejected
+from gate.targets.startup import CannotStart
 from gate.traces.documents import is_telemetry, session_of
 from gate.traces.ids import Ids
 from gate.traces.session import Session, read_session
@@ -21,7 +22,12 @@ FIRST_TIMEOUT = 300.0  # the first request starts a microVM
 TIMEOUT = 60.0
 BRIEF_TIMEOUT = 5.0  # an agent that has just crashed may be hanging
 _ADD_IT = "Write the tap out with `agentcore-eval tap`, and add its two lines to the agent."
+_OR_NO_TRACES = "To check replies alone, remove tap-key and set `traces: none`."
 _SET_IT = "Set AGENTCORE_EVAL_TAP_KEY in the agent's deployment to the value of tap-key."
+_NO_TAP = (
+    "The agent did not answer the tap's request: it has no tap, or tap-key is not its key. "
+    f"{_ADD_IT} {_SET_IT} {_OR_NO_TRACES}"
+)
 _REFUSALS = {
     "wrong key": f"The agent's tap has another key. {_SET_IT}",
     "no key": f"The agent's tap is off, since it has no key. {_SET_IT}",
@@ -45,15 +51,17 @@ class Tap(SpanSource):
         try:
             self._ask(session_id, FIRST_TIMEOUT)
         except Rejected as error:
-            raise BadInput(str(error)) from None
+            raise BadInput(error.cause, detail=error.detail) from None
+        except CannotStart:
+            return  # the agent's fault, for which every trial now fails at once
         except TapRefused as error:
             raise Unmeasurable(str(error)) from None
         except Crashed:
             raise Unmeasurable(
-                f"The agent crashed on the tap's request, so it seems to have no tap. {_ADD_IT}"
+                f"The agent crashed on the tap's request, so it seems to have no tap. {_ADD_IT} {_OR_NO_TRACES}"
             ) from None
         except CallFailed as error:
-            raise Unmeasurable(f"The agent's tap could not be reached: {error}") from None
+            raise Unmeasurable(f"The agent's tap could not be reached. {error.cause}", detail=error.detail) from None
         finally:
             self._agent.stop(session_id)
 
@@ -79,7 +87,4 @@ class Tap(SpanSource):
         fields = answer if isinstance(answer, dict) else {}
         if isinstance(fields.get("spans"), list):
             return [span for span in fields["spans"] if is_telemetry(span) and session_of(span) in (None, session_id)]
-        no_tap = (
-            f"The agent did not answer the tap's request: it has no tap, or tap-key is not its key. {_ADD_IT} {_SET_IT}"
-        )
-        raise TapRefused(_REFUSALS.get(str(fields.get("agentcore_eval_tap_error")), no_tap))
+        raise TapRefused(_REFUSALS.get(str(fields.get("agentcore_eval_tap_error")), _NO_TAP))

@@ -13,7 +13,8 @@ from gate.suite.identities import NEEDS, SECRET_FIELDS, Identity, Reference
 from gate.targets import tokens
 from gate.targets.tokens import Bearer, Fields, Grant
 
-_FIELDS = ("token_endpoint", "client_id", "scope", "username", *SECRET_FIELDS)
+_TOKEN_OPTIONS = ("scope", "audience", "resource")
+_FIELDS = ("token_endpoint", "client_id", *_TOKEN_OPTIONS, "username", *SECRET_FIELDS)
 _GRANTS: dict[str, Callable[[Clients, Fields], Grant]] = {
     "client_credentials": tokens.client_credentials,
     "password": tokens.password,
@@ -30,7 +31,11 @@ def with_secret(settings: Settings, clients: Clients) -> Settings:
     if not settings.secret_id:
         return settings
     content = clients.vault.content(settings.secret_id)
-    fields = [field for field in (*NEEDS["client_credentials"], "scope", "tap_key") if getattr(settings, field) is None]
+    fields = [
+        field
+        for field in (*NEEDS["client_credentials"], *_TOKEN_OPTIONS, "tap_key")
+        if getattr(settings, field) is None
+    ]
     found = {field: str(content[key]).strip() for field in fields if (key := key_for(field, content))}
     if not found and not settings.client_secret:
         raise BadInput(f"The secret {settings.secret_id} holds neither client_id and client_secret nor tap_key.")
@@ -43,7 +48,9 @@ def with_secret(settings: Settings, clients: Clients) -> Settings:
 def machine(settings: Settings, clients: Clients) -> Bearer | None:
     """The gate's own OAuth client, if any of its inputs is given."""
     given = {
-        field: getattr(settings, field) for field in (*NEEDS["client_credentials"], "scope") if getattr(settings, field)
+        field: getattr(settings, field)
+        for field in (*NEEDS["client_credentials"], *_TOKEN_OPTIONS)
+        if getattr(settings, field)
     }
     if not given:
         return None

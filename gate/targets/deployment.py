@@ -19,7 +19,7 @@ from gate.suite.model import Call
 from gate.targets import callers
 from gate.targets.authorizer import mismatches
 from gate.targets.invocation import Address, Agent
-from gate.targets.mcp import McpServer
+from gate.targets.mcp.server import McpServer
 from gate.targets.protocol import Message, Target
 from gate.targets.readiness import Serving, redeployed, wait_until_serving
 from gate.targets.tokens import claims_of
@@ -93,9 +93,15 @@ class Deployment(Target):
     def call(self, call: Call, identity: str | None) -> Turn:
         server = self._server_for(call)
         try:
-            return server.call(call, self._caller(identity, server.address))
+            signer = server.signer if identity in (None, DEFAULT) else None
+            return server.call(call, signer or self._caller(identity, server.address))
         except CallFailed as error:
-            raise CallFailed(f"The MCP server {server.address.name} did not answer.", detail=str(error)) from None
+            cause = f"The MCP server {server.address.name} gave no answer that can be checked. {error.cause}"
+            raise CallFailed(cause.strip(), detail=error.detail) from None
+
+    def wake(self, session_id: str) -> None:
+        """Let a session that AgentCore may have frozen run for a moment, without sending it a prompt."""
+        self._agent.wake(session_id)
 
     def stop(self, session_id: str) -> None:
         self._agent.stop(session_id)

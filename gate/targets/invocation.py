@@ -1,4 +1,4 @@
-"""Invoking the agent, and telling a slow start from throttling from a crash."""
+"""Invoking an agent over HTTP, and keeping track of its sessions."""
 
 import re
 import threading
@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from gate.clients.aws import failure
@@ -20,21 +21,17 @@ from gate.model.turns import Turn
 from gate.model.values import Json, shortened
 from gate.replies.read import with_reply
 from gate.targets.protocol import Crashed, Interrupted, Message, Rejected, crash
+from gate.targets.startup import Starting, Startup, start_error
 from gate.traces.completeness import parent_for
 
 SESSION_HEADER = "X-Amzn-Bedrock-AgentCore-Runtime-Session-Id"
 NEW_SESSIONS_A_SECOND = 25
 STOP_TIMEOUT = 10.0
+WAKE_SECONDS = 7  # OpenTelemetry exports every 5 s
 HURRIED_STOP = 3.0  # the runner gives a cancelled step 7.5 s in all
-# "Received error" means that the agent's own server answered, so it had started.
-_STARTING = re.compile(
-    r"\A(?!.*received error).*(when starting|is starting|not (yet )?ready|initiali[sz])", re.IGNORECASE | re.DOTALL
-)
+T = TypeVar("T")
+_GATEWAY = re.compile(r"([\w-]+)\.gateway\.bedrock-agentcore\.([\w-]+)\.amazonaws\.com")
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1|0\.0\.0\.0")
-
-
-class Starting(CallFailed):
-    """Nothing ran, since the runtime is not up yet."""
 
 
 @dataclass(frozen=True)
@@ -44,18 +41,32 @@ class Address:
     name: str
     url: str
     stop_url: str | None = None
+    command_url: str | None = None
 
     @classmethod
     def of(cls, runtime: Runtime, clients: Clients) -> "Address":
         endpoint = clients.aws.client("bedrock-agentcore").meta.endpoint_url
-        return cls(runtime.name, runtime.url(endpoint, "invocations"), runtime.url(endpoint, "stopruntimesession"))
+        return cls(
+            runtime.name, *(runtime.url(endpoint, path) for path in ("invocations", "stopruntimesession", "commands"))
+        )
 
     @classmethod
     def at(cls, url: str, path: str) -> "Address":
-        """`path` is the one that AgentCore's contract names. It is added unless the address has it."""
+        """The address of a server outside AgentCore. The contract's `path` is added unless the URL has it."""
         parts = urlsplit(url)
         whole = parts.path if path in parts.path else parts.path.rstrip("/") + path
         return cls(parts._replace(query="").geturl(), parts._replace(path=whole).geturl())
+
+    @property
+    def signing_region(self) -> str | None:
+        """The region to sign for, if this is a Gateway's address."""
+        gateway = gateway_at(self.url)
+        return gateway[1] if gateway else None
+
+    @property
+    def action(self) -> str:
+        """The IAM action that a signed request needs."""
+        return "InvokeGateway" if gateway_at(self.url) else "InvokeAgentRuntime"
 
     def unreachable(self, error: Unreachable, clients: Clients) -> GateError:
         if clients.in_container and _LOOPBACK.fullmatch(urlsplit(self.url).hostname or ""):
@@ -64,28 +75,36 @@ class Address:
                 "Start the server under services: and use the service's name, "
                 "or run the agentcore-eval command on the runner."
             )
-        return Starting(str(error))
+        return Starting(f"Nothing answers: {error}.")
 
 
-def raise_for(answer: Response, caller: Caller) -> None:
-    """What AgentCore's statuses mean, for agents and MCP servers alike."""
+def gateway_at(url: str) -> tuple[str, str] | None:
+    """The id and region of the AgentCore Gateway that has this address, if one has."""
+    found = _GATEWAY.fullmatch(urlsplit(url).hostname or "")
+    return (found[1], found[2]) if found else None
+
+
+def raise_for(answer: Response, caller: Caller, action: str = "InvokeAgentRuntime") -> None:
+    """Raise the error that an HTTP status means on AgentCore, for agents and MCP servers alike."""
     said = f"{answer.code}: {answer.message}"
     if answer.status < 300:
         return
     if answer.status == 403 and isinstance(caller, SigV4):
-        raise failure("bedrock-agentcore:InvokeAgentRuntime", answer.status, answer.code, answer.message)
+        raise failure(f"bedrock-agentcore:{action}", answer.status, answer.code, answer.message)
     if answer.status in (401, 403):
         raise _rejected(answer, answer.status)
     if answer.status in (402, 429):
-        raise Throttled(said)
-    if answer.code == "RetryableConflictException" or (answer.status == 424 and _STARTING.match(said)):
-        raise Starting(said)
+        raise Throttled(f"{answer.code}.", detail=answer.message, code=answer.code)
+    if answer.code == "RetryableConflictException":
+        raise Starting(f"{answer.code}.", detail=answer.message)
+    if answer.status == 424 and (not_started := start_error(answer.message)):
+        raise not_started
     if answer.status == 424 and (inner := re.search(r"\((40[13])\)", said)):
         raise _rejected(answer, int(inner[1]))
     if answer.status == 424:
         raise crash(said)
     raise (Transient if answer.status >= 500 else CallFailed)(
-        f"{answer.code}:", detail=answer.message, code=answer.code
+        f"{answer.code}.", detail=answer.message, code=answer.code
     )
 
 
@@ -94,7 +113,8 @@ def _rejected(answer: Response, status: int) -> Rejected:
     return Rejected(cause, status, detail=answer.message, by_the_agent=answer.status == 424)
 
 
-def once_started(clients: Clients, name: str, timeout: float, request: Callable[[], Response]) -> Response:
+def once_started(clients: Clients, name: str, timeout: float, request: Callable[[], T]) -> T:
+    """Repeat a request for as long as the runtime is starting."""
     started, announced = time.monotonic(), False
     while True:
         try:
@@ -102,9 +122,10 @@ def once_started(clients: Clients, name: str, timeout: float, request: Callable[
         except Starting as error:
             waited = time.monotonic() - started
             if waited > timeout:
-                raise Unmeasurable(f"{name} did not start within {waited:.0f} s: {error}. Look at its logs.") from None
+                cause = f"{name} did not start within {waited:.0f} s. {error.cause} Look at its logs."
+                raise Unmeasurable(cause, detail=error.detail) from None
             if waited > 10 and not announced:
-                clients.console.info(f"Waiting for {name}: {error}")
+                clients.console.info(f"Waiting for {name}. {error.cause}")
                 announced = True
             clients.cancellation.sleep(min(0.25 + waited / 10, 3))
 
@@ -123,9 +144,12 @@ class Agent:
         self._open: dict[str, Caller] = {}
         self._answered: set[str] = set()  # open sessions that hold a share of the account's quota
         self._stopping = clients.pool(64, "stop")
+        self._waking = clients.pool(32, "wake")
         self._stops: set[Future[None]] = set()
         self._lock = threading.Lock()
         self._has_answered = False
+        self._startup = Startup(address.name)
+        self._can_wake = bool(address.command_url)
         self.left_running: set[str] = set()
 
     def say(self, message: Message, caller: Caller, pointer: str | None) -> Turn:
@@ -166,10 +190,11 @@ class Agent:
 
         def paced() -> Response:
             try:
-                return self._pace.outlast_throttling(request, lambda: int(session_id not in self._answered))
+                with self._startup.attempt(session_id):
+                    return self._pace.outlast_throttling(request, lambda: int(session_id not in self._answered))
             except Throttled as error:
                 if self._answered - {session_id}:  # they free their quota when their spans are in
-                    raise Starting(str(error)) from None
+                    raise Starting(error.cause, detail=error.detail) from None
                 raise
 
         return once_started(self._clients, self._address.name, self._ready_timeout, paced)
@@ -187,6 +212,24 @@ class Agent:
             self._on_throttle()
         raise_for(answer, caller)
         return answer
+
+    def wake(self, session_id: str) -> None:
+        """Keep an idle session running for a few seconds, in the background, so that it exports its last spans.
+
+        This runs `sleep` in the session's container. Any request to the agent itself could be taken for a prompt.
+        """
+        if self._can_wake and (caller := self._open.get(session_id)):
+            self._waking.submit(self._wake, session_id, caller)
+
+    def _wake(self, session_id: str, caller: Caller) -> None:
+        command = {"command": f"sleep {WAKE_SECONDS}", "timeout": 2 * WAKE_SECONDS}
+        with suppress(GateError):
+            if self._can_wake and session_id in self._open:  # a command would start a stopped session anew
+                answer = self._clients.http.send(
+                    str(self._address.command_url), command, caller, {SESSION_HEADER: session_id}, 3 * WAKE_SECONDS
+                )
+                if answer.status in (401, 403):
+                    self._can_wake = False
 
     def stop(self, session_id: str) -> None:
         """Stop a session in the background: no verdict waits for it."""

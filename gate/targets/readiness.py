@@ -10,6 +10,7 @@ from gate.model.errors import BadInput, CallFailed, GateError, NotFound, Unmeasu
 from gate.model.values import Document
 
 LONGEST_PAUSE = 3.0
+LEAVING_QUARANTINE = "UNQUARANTINING"
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ def _other_endpoints(aws: Aws, runtime: Runtime) -> str:
 
 
 def _raise_if_failed(what: str, described: Document) -> None:
+    if (quarantine := described.get("quarantineStatus")) not in (None, LEAVING_QUARANTINE):
+        raise Unmeasurable(f"{what} is {quarantine}, so it cannot be invoked. Ask AWS Support why.")
     if described["status"].endswith("FAILED") or described["status"] == "DELETING":
         raise Unmeasurable(
             f"{what} is {described['status']}: {described.get('failureReason') or 'AWS gives no reason'}"
@@ -94,6 +97,8 @@ def _raise_if_failed(what: str, described: Document) -> None:
 def _waiting_for(runtime: Runtime, deployed: Document, endpoint: Document, wanted: str | None) -> str | None:
     if deployed["status"] != "READY":
         return f"it is {deployed['status']}"
+    if LEAVING_QUARANTINE in (deployed.get("quarantineStatus"), endpoint.get("quarantineStatus")):
+        return "its quarantine is being lifted"
     if runtime.qualifier == "DEFAULT":
         newest = deployed["agentRuntimeVersion"]
         if wanted and int(newest) > int(wanted):

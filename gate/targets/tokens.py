@@ -19,6 +19,7 @@ from gate.model.errors import BadInput, CallFailed, Throttled, Transient, Unmeas
 from gate.model.values import Document, decoded
 
 RENEW_AHEAD = 300.0  # the agent passes the token on to its tools for as long as a turn lasts
+_CLIENT_ERRORS = (None, "invalid_client", "invalid_request", "unauthorized_client")
 Fields = Mapping[str, str]
 
 
@@ -127,6 +128,7 @@ def _from_cognito(clients: Clients, operation: str, **parameters: object) -> Gra
 
 def _from_endpoint(clients: Clients, fields: Fields, form: dict[str, str]) -> Grant:
     form |= {"scope": " ".join(fields["scope"].split())} if "scope" in fields else {}
+    form |= {key: fields[key] for key in ("audience", "resource") if key in fields}
     client = {key: fields[key] for key in ("client_id", "client_secret") if key in fields}
 
     def post(body: dict[str, str], auth: tuple[str, str] | Caller) -> tuple[int, Document]:
@@ -143,16 +145,20 @@ def _from_endpoint(clients: Clients, fields: Fields, form: dict[str, str]) -> Gr
 
     try:
         status, answer = RateLimiter(clients.cancellation).call(lambda: post(form | client, Caller()))
-        if answer.get("error") == "invalid_client" and "client_secret" in client:  # some providers take only Basic
+        # Basic is the one method that every server must take, and some refuse any other without saying why.
+        is_about_the_client = status in (401, 403) or answer.get("error") in _CLIENT_ERRORS
+        if status != 200 and is_about_the_client and "client_secret" in client:
             basic = quote_plus(client["client_id"]), quote_plus(client["client_secret"])
-            status, answer = RateLimiter(clients.cancellation).call(lambda: post(form, basic))
+            second = RateLimiter(clients.cancellation).call(lambda: post(form, basic))
+            if second[0] == 200 or "error" in second[1] or "error" not in answer:  # else the first says more
+                status, answer = second
     except Transient as error:
         raise Unmeasurable(f"No token came from {fields['token_endpoint']}: {error}. Check token-endpoint.") from None
     if status != 200 or not isinstance(answer.get("access_token"), str):
         said = " ".join(str(answer[key]) for key in ("error", "error_description") if key in answer)
         raise BadInput(
             f"The token endpoint answered HTTP {status} with {said or 'no token'}. "
-            "Check the endpoint, the client's id and secret, and the scope."
+            "Check the endpoint, the client's id and secret, and the scope. Auth0 also needs audience."
         )
     expires_in = str(answer.get("expires_in", ""))
     return Grant(

@@ -41,7 +41,7 @@ def test_the_page_holds_the_table():
 def test_every_action_is_an_operation_of_its_service():
     session = botocore.session.get_session()
     for service, _, name in {action.partition(":") for f in Feature for allow in f.allows for action in allow.actions}:
-        if service == "bedrock-mantle":  # it serves OpenAI's API, and botocore has no model of it
+        if name in ("CreateInference", "InvokeGateway"):  # these serve OpenAI's API and MCP, which botocore lacks
             continue
         models = map(session.get_service_model, CLIENTS.get(service, [service]))
         assert any(OPERATIONS.get(name, name) in model.operation_names for model in models), name

@@ -30,3 +30,14 @@ def test_doctor_asks_for_the_arn_that_iam_authorises(doctor, iam, granted, probl
         {"Action": [EVALUATE], "Resource": [granted + "Builtin.*"]},
     ]
     assert list(doctor(role_arn=ROLE).problems) == problems
+
+
+def test_a_judge_on_the_responses_api_needs_its_own_action(doctor, cloud):
+    judge = {"modelConfig": {"responsesEvaluatorModelConfig": {"modelId": "openai.gpt-oss-120b"}}}
+    cloud.add_evaluator("tone-0123456789", {"llmAsAJudge": judge})
+    assert "project/*" in doctor(evaluators="tone-0123456789>=0.5").ok["bedrock-mantle:CreateInference"]
+
+
+def test_a_gateway_needs_its_own_action(doctor):
+    checkup = doctor(mcp_url="https://tools-abcde12345.gateway.bedrock-agentcore.eu-west-1.amazonaws.com/mcp")
+    assert "gateway/tools-abcde12345" in checkup.ok["bedrock-agentcore:InvokeGateway"]

@@ -6,11 +6,13 @@ import threading
 import time
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
+from functools import partial
 
 import jwt
 
 from tests.fakes.github import GitHub
 from tests.fakes.logs import Logs
+from tests.fakes.mcp import Mcp
 from tests.fakes.server import Response, Server, aws_error
 from tests.fakes.spans import StrandsTurn, Use
 
@@ -22,6 +24,7 @@ SESSION = "X-Amzn-Bedrock-AgentCore-Runtime-Session-Id"
 # Patterns for Server.on and Server.received.
 INVOKE, MCP = f"/runtimes/{AGENT_ARN}/invocations", f"/runtimes/{MCP_ARN}/invocations"
 STOP, EVALUATE = "/runtimes/.*/stopruntimesession", "/evaluations/evaluate/(.*)"
+COMMAND = f"/runtimes/{AGENT_ARN}/commands"
 RUNTIME, ENDPOINT = f"/runtimes/{AGENT_ID}/", f"/runtimes/{AGENT_ID}/runtime-endpoints/[^/]+/"
 
 
@@ -37,6 +40,7 @@ class Script:
     lag: float = 0
     text_lag: float = 0
     lost: bool = False
+    freezes: bool = False  # the agent's own span is exported only when the session next runs
     response: Response | None = None  # in place of the reply as a JSON string
 
 
@@ -50,6 +54,7 @@ class Cloud(Server):
         self.cold_start = self.judge_seconds = self.judged = self.throttled = 0
         self.evaluations_a_minute = 1200
         self.turns = defaultdict(list)  # by session
+        self._frozen = defaultdict(list)  # exports, by session
         self.evaluators, self.secrets = {}, {}
         self.logs, self.github = Logs(self, ["aws/spans", GROUP]), GitHub(self)
         self._judged_at, self._lock = deque(), threading.Lock()
@@ -58,8 +63,9 @@ class Cloud(Server):
         self.on("/runtimes/[^/]+/", lambda _: self.runtime())
         self.on("/runtimes/[^/]+/runtime-endpoints/[^/]+/", {"status": "READY", "liveVersion": "3"})
         self.on(f"(?:{INVOKE}|/invocations)", self.invoke)
-        self.on(f"(?:{MCP}|/mcp)", self._mcp)
+        self.mcp = Mcp(self, f"(?:{MCP}|/mcp)", self._unauthorised)
         self.on(STOP, {})
+        self.on(COMMAND, self._run_command)
         self.on("/evaluators", lambda _: {"evaluators": [{"evaluatorId": name} for name in self.evaluators]})
         self.on(
             "/evaluators/(.*)", lambda _, name: self.evaluators.get(name) or aws_error(404, "ResourceNotFoundException")
@@ -126,17 +132,6 @@ class Cloud(Server):
     def _unauthorised(self, call):
         return aws_error(401, "UnauthorizedException") if self.oauth and not self.subject_of(call) else None
 
-    def _mcp(self, call):
-        if refusal := self._unauthorised(call):
-            return refusal
-        if "id" not in call.body:
-            return Response(b"", 202)
-        results = {"initialize": {"protocolVersion": "2025-06-18"}, "tools/list": {"tools": [{"name": "search"}]}}
-        result = results.get(call.body["method"], {"content": [{"type": "text", "text": "found"}]})
-        return Response(
-            {"jsonrpc": "2.0", "id": call.body["id"], "result": result}, headers={"Mcp-Session-Id": "mcp-1"}
-        )
-
     def invoke(self, call):
         if refusal := self._unauthorised(call):
             return refusal
@@ -155,12 +150,18 @@ class Cloud(Server):
         group = GROUP.replace("DEFAULT", call.query.get("qualifier", "DEFAULT"))
         for document in [] if script.lost else turn.documents:
             is_text = "body" in document
-            self.logs.put(
-                group if is_text or not self.split else "aws/spans",
-                document,
-                script.text_lag if is_text else script.lag,
-            )
+            its_group = group if is_text or not self.split else "aws/spans"
+            export = partial(self.logs.put, its_group, document, script.text_lag if is_text else script.lag)
+            if script.freezes and (document["spanId"] == turn.agent_span or document.get("kind") == "SERVER"):
+                self._frozen[session].append(export)
+            else:
+                export()
         return script.response or Response(script.reply)
+
+    def _run_command(self, call):
+        for export in self._frozen.pop(call.headers[SESSION], ()):
+            export()
+        return {}
 
     def evaluate(self, call, name):
         body = call.body

@@ -30,6 +30,7 @@ class Response:
     content: object  # JSON, unless it is bytes or a list of byte chunks
     status: int = 200
     headers: dict = field(default_factory=dict)
+    stays_open: bool = False  # a list of chunks is never ended
 
 
 def aws_error(status, code, message="refused"):
@@ -94,7 +95,8 @@ class _Exchange(BaseHTTPRequestHandler):
         content = response.content
         chunked = isinstance(content, list) and content and isinstance(content[0], bytes)
         if chunked:
-            content = b"".join(b"%x\r\n%s\r\n" % (len(piece), piece) for piece in [*content, b""])
+            pieces = content if response.stays_open else [*content, b""]
+            content = b"".join(b"%x\r\n%s\r\n" % (len(piece), piece) for piece in pieces)
         elif not isinstance(content, bytes):
             content = json.dumps(content).encode()
         framing = {"Transfer-Encoding": "chunked"} if chunked else {"Content-Length": str(len(content))}

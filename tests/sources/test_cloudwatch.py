@@ -7,7 +7,7 @@ import pytest
 from gate.clients import insights
 from gate.traces.documents import identity
 from gate.traces.session import read_session
-from tests.fakes.cloud import AGENT_ID, EVALUATE, GROUP, STOP, Script
+from tests.fakes.cloud import AGENT_ID, COMMAND, EVALUATE, GROUP, INVOKE, STOP, Script
 from tests.fakes.server import Response, aws_error
 from tests.fakes.spans import Use
 from tests.harness import INCONCLUSIVE, PASS
@@ -117,3 +117,13 @@ def test_the_starter_toolkit_collects_the_same_session(gate, cloud, monkeypatch)
     ours, theirs = judged_documents(cloud)
     assert {identity(d) for d in theirs} == {identity(d) for d in ours if d.get("kind") != "SERVER"}
     assert read_session(session_id, theirs).turns == read_session(session_id, ours).turns
+
+
+def test_a_frozen_agent_span_is_named_as_the_cause(gate, cloud):
+    cloud.scripts["tea?"] = Script(freezes=True)
+    cloud.on(COMMAND, aws_error(403, "AccessDeniedException"))
+
+    outcome = gate.run(["tea?"], trace_timeout=1.5)
+
+    assert (outcome.status, len(cloud.received(INVOKE))) == (INCONCLUSIVE, 1)
+    assert "flush the tracer provider" in outcome.reasons
