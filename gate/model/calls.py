@@ -11,12 +11,12 @@ class ToolCall(Value):
     """One call to a tool. A call that was paused and then resumed is one call."""
 
     name: str
-    arguments: Json = None  # a mapping, unless they could not be read as named fields
+    arguments: Json = None  # a mapping only if they were read as named fields
     result: str = ""
     failed: bool = False  # true of a denied call too
     denied: bool = False  # the framework or a person refused it, so the tool never ran
     paused: bool = False  # it waits for approval
-    span_id: str | None = None
+    span_id: str | None = None  # a denied or paused call may have no span
     start: float = 0  # seconds into the turn
     seconds: float = 0
 

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from gate.model.calls import ToolCall
 from gate.model.values import Json, decoded
+from gate.replies.reprs import parse_repr
 from gate.traces.messages import ToolRequest, ToolResult
 from gate.traces.requests import Pairing, reported_results, requests_in
-from gate.traces.span import Role, Span
+from gate.traces.span import TOOL_NAMES, Role, Span
 from gate.traces.trace import Trace
 
 NANOSECONDS = 1e9
@@ -43,10 +44,12 @@ class Calls:
         self._entries: list[Entry] = []
         self.missing: list[ToolRequest] = []  # requests whose spans should be there, and are not
         self.inferred = False  # whether the outcome of a request rests on there being no span for it
+        self.handoffs = [name for span in trace.having(Role.HANDOFF) if (name := span.first(*TOOL_NAMES))]
         self.resumes = False  # whether it resumes a paused call
         self.structured_answer: Json = None
-        self._requests = requests_in(trace, history.ids)
-        self._handoffs = len(trace.having(Role.HANDOFF))
+        self._carried = [ToolRequest(entry.id, entry.call.name, entry.call.arguments) for entry in history.paused]
+        self._requests = requests_in(trace, history.ids, self._carried)
+        self._unpaired_handoffs = len(trace.having(Role.HANDOFF))
         self._read()
 
     @property
@@ -61,11 +64,10 @@ class Calls:
     def _read(self) -> None:
         trace = self._trace
         asked = {request.id for request in self._requests}
-        carried = [ToolRequest(e.id, e.call.name, e.call.arguments) for e in self._history.paused]
-        carried = [request for request in carried if request.id not in asked]
+        carried = [request for request in self._carried if request.id not in asked]
         spans = [*trace.having(Role.TOOL), *trace.having(Role.ANSWER), *trace.having(Role.HANDOFF)]
         pairing = Pairing(spans, carried + self._requests)
-        self._handoffs -= sum(span in pairing.request_of for span in trace.having(Role.HANDOFF))
+        self._unpaired_handoffs -= sum(span in pairing.request_of for span in trace.having(Role.HANDOFF))
         for span in trace.having(Role.TOOL):
             self._add_span(span, pairing.request_of.get(span))
         for span in trace.having(Role.ANSWER):
@@ -76,7 +78,7 @@ class Calls:
         self._history.ids |= {request.id for request in self._requests if request.id}
 
     def _add_span(self, span: Span, request: ToolRequest | None) -> None:
-        call_id = span.call_id or (request.id if request else None)
+        call_id = (request.id if request else None) or span.call_id
         result, paused = span.result, span.paused
         if not (span.has_output or result.failed or paused):
             # The tool returned nothing, or it never ran. Only a model that was told its result shows which.
@@ -102,14 +104,15 @@ class Calls:
         if request.name in self.answer_tools:
             self.structured_answer = request.arguments
         elif request.name.startswith(_HANDOFF_PREFIXES) and self._is_handoff(request):
-            self._handoffs -= 1
+            self._unpaired_handoffs -= 1
+            self.handoffs.append(request.name)
         elif not _RUNNABLE_NAME.fullmatch(request.name) or (result and not self._is_offered(request.name)):
             self._add_inferred(request, result, failed=True)
         elif result and result.failed:
             self._add_inferred(request, result, failed=True, denied=True)
         elif result:
             self.missing.append(request)
-            may_not_have_run = any(agent.without_tool_span for agent in trace.agents)
+            may_not_have_run = bool(trace.without_tool_span)
             self._add_spanless(request, result, failed=may_not_have_run, denied=may_not_have_run)
         elif trace.error:
             self._add_inferred(request, None, failed=True)
@@ -128,7 +131,7 @@ class Calls:
         """Some hand-off spans do not name their request, and of several requests the framework carries out one."""
         if request.name.startswith("transfer_back_to_") and not self._is_offered(request.name):
             return True  # LangGraph's supervisor writes this request itself
-        return self._handoffs > 0 or any(span.error for span in self._trace.having(Role.HANDOFF))
+        return self._unpaired_handoffs > 0 or any(span.error for span in self._trace.having(Role.HANDOFF))
 
     def _is_offered(self, name: str) -> bool:
         return self._trace.offered_tools is None or name in self._trace.offered_tools
@@ -159,6 +162,8 @@ class Calls:
             return given
         if asked and given == list(asked.values()):
             return asked
+        if isinstance(given, str) and given.startswith("{"):  # a Python repr, or JSON that was cut short
+            return fields if isinstance(fields := parse_repr(given), dict) else given
         names = tuple(asked or (self._trace.offered_tools or {}).get(tool, ()))
         return {names[0]: given} if len(names) == 1 and not isinstance(given, list) else given
 

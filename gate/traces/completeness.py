@@ -28,7 +28,8 @@ def _starts_the_request(trace: Trace, span: Span) -> bool:
 
 
 def repeats(whole: str | None, part: str | None) -> bool:
-    return whole is not None and part is not None and folded(part) in folded(whole)
+    """Whether one text holds another, whatever their case and spacing."""
+    return whole is not None and part is not None and folded(part).replace(" ", "") in folded(whole).replace(" ", "")
 
 
 def gaps(reading: Reading, reply: str | None) -> list[str]:
@@ -45,7 +46,7 @@ def notes(reading: Reading) -> Iterator[str]:
     """What the framework records too little to prove about a turn that has no gaps."""
     trace = reading.trace
     if not _shows_tool_requests(trace):
-        yield "The framework does not record tool requests, so nothing proves that every tool span arrived."
+        yield "The trace does not show what every agent asked for, so nothing proves that every tool span arrived."
     if reading.calls.inferred:
         yield (
             "A tool that the model asked for has no span and no successful result, so it is taken not to have run. "
@@ -58,6 +59,8 @@ def notes(reading: Reading) -> Iterator[str]:
 
 
 def _shows_tool_requests(trace: Trace) -> bool:
+    if any(model is None and trace.owner(agent, Role.TOOL) for agent, model in trace.last_models.items()):
+        return False
     if trace.models and all(model.has_output or model.was_cut_short for model in trace.models):
         return True
     speakers = [agent for agent in trace.closing_agents if not agent.is_container]
@@ -73,8 +76,6 @@ def _missing_parents(trace: Trace) -> Iterator[str]:
             top = trace.top(span)
             if top.parent_id not in above and not _starts_the_request(trace, top):
                 yield "the parent of one of its spans"
-    if any(agent.is_part for agent in trace.agents):
-        yield "the outermost agent's span"
 
 
 def _missing_text(trace: Trace) -> Iterator[str]:
@@ -121,7 +122,7 @@ def _missing_steps(trace: Trace) -> Iterator[str]:
 def _missing_tools(reading: Reading) -> Iterator[str]:
     offered = reading.trace.offered_tools or {}
     for request in reading.calls.missing:
-        advice = reading.trace.agents[0].without_tool_span
+        advice = reading.trace.without_tool_span
         gap = f"the span of the call to {request.name if request.name in offered else 'a tool'}"
         yield f"{gap} ({advice})" if advice else gap
 

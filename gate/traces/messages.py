@@ -63,6 +63,8 @@ def this_turn(messages: list[Message]) -> list[Message]:
 def read_messages(content: Json, role: str) -> list[Message]:
     """The messages in some content. In no known shape it is one message's text, since an agent may answer in JSON."""
     role = ROLES.get(role, role)
+    if content == "[]" and role == "user":
+        return []
     return structured_messages(decoded(content), role) or [Message(role, as_text(content))]
 
 
@@ -88,6 +90,8 @@ def _unwrapped(value: Document, role: str) -> list[Message]:
     for key in _WRAPPERS:
         if key in value and (found := structured_messages(value[key], role)):
             return found
+    if value.get("resume") is not None and "goto" in value:  # the Command with which a LangGraph graph is resumed
+        return [Message("user", as_text(value["resume"]))]
     task = next((value[key] for key in _TASKS if isinstance(value.get(key), str)), None)
     return [Message(role, task)] if task is not None and role == "user" else []
 

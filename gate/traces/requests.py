@@ -1,32 +1,47 @@
 """The tools that a trace's models asked for, what they were told in answer, and the span that ran each request."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Callable, Container, Hashable, Iterator
 from itertools import takewhile
 
 import orjson
 
 from gate.model.values import Json, decoded
 from gate.traces.messages import Message, ToolRequest, ToolResult, this_turn
-from gate.traces.span import Span
+from gate.traces.span import Role, Span
 from gate.traces.trace import Trace
 
 
-def requests_in(trace: Trace, earlier: Container[str]) -> list[ToolRequest]:
-    """The turn's requests. `earlier` holds the ids of those from earlier turns, which a resumed turn repeats.
+def requests_in(trace: Trace, earlier: Container[str | None], carried: list[ToolRequest]) -> list[ToolRequest]:
+    """The turn's requests. A resumed turn repeats `earlier` ones, by id, and the paused ones that are `carried` over.
 
-    The history that an agent's last model call was shown gives away a request whose own spans are all missing.
+    The history that an agent holds at its end gives away a request whose own spans are all missing.
     """
     requests = [request for model in trace.models for message in model.outputs for request in message.requests]
-    known = {request.id for request in requests}
-    repeated = [message for agent in trace.closing_agents for message in this_turn(agent.outputs)]
-    for model in filter(None, trace.last_models.values()):
-        repeated += _since_the_prompt(model)
-    for request in (request for message in repeated for request in message.requests):
-        if request.id and request.id not in known and request.id not in earlier:
-            known.add(request.id)
-            requests.append(request)
+    ids = {request.id for request in requests if request.id}
+    known: Counter[Hashable] | None = None
+    for history in _histories(trace):
+        repeated = [request for message in history for request in message.requests]
+        if all(request.id in ids or request.id in earlier for request in repeated):
+            continue
+        # Some instrumentations give a request no id, or another one in the history.
+        known = known or Counter(map(_name_and_values, (*carried, *requests)))
+        seen: Counter[Hashable] = Counter()
+        for request in (request for request in repeated if request.id not in earlier):
+            key = _name_and_values(request)
+            seen[key] += 1
+            if request.id not in ids and seen[key] > known[key]:
+                known[key] += 1
+                requests.append(request)
     return requests
+
+
+def _histories(trace: Trace) -> Iterator[list[Message]]:
+    for agent in dict.fromkeys((*trace.closing_agents, *trace.last_models)):
+        yield this_turn(agent.outputs)
+    last_in_each_tool = {trace.owner(model, Role.TOOL): model for model in trace.models}
+    for model in filter(None, dict.fromkeys((*trace.last_models.values(), *last_in_each_tool.values()))):
+        yield _since_the_prompt(model)
 
 
 def _since_the_prompt(model: Span) -> list[Message]:
@@ -51,10 +66,10 @@ class Pairing:
         self.request_of: dict[Span, ToolRequest] = {}
         self._requests = dict(enumerate(requests))
         self._pair(spans, lambda request: request.id, lambda span: span.call_id)
-        # An id that no request has belongs to another call, unless the framework made it up.
-        without_ids = Counter(request.name for request in requests if not request.id)
-        spans = [span for span in spans if not span.call_id or without_ids[span.tool_name]]
-        self._pair(spans, lambda r: (r.name, _values(r.arguments)), lambda s: (s.tool_name, _values(s.arguments)))
+        # A second span with a request's id is a second try. Any other id may be one that the framework made up.
+        ids = {request.id for request in requests if request.id}
+        spans = [span for span in spans if span.call_id not in ids]
+        self._pair(spans, _name_and_values, lambda span: (span.tool_name, _values(span.arguments)))
         self._pair(spans, lambda request: request.name, lambda span: span.tool_name)
 
     @property
@@ -71,6 +86,10 @@ class Pairing:
         for span in spans if waiting else ():
             if span not in self.request_of and (numbers := waiting.get(span_key(span))):
                 self.request_of[span] = self._requests.pop(numbers.popleft())
+
+
+def _name_and_values(request: ToolRequest) -> Hashable:
+    return request.name, _values(request.arguments)
 
 
 def _values(arguments: Json) -> bytes:

@@ -151,9 +151,15 @@ def _grouped(readings: list[Reading], sent: Sequence[Turn]) -> tuple[list[list[R
 
 def _mismatches(sent: Turn, reading: Reading, *, confirm: bool) -> list[str]:
     """What keeps a complete trace from being taken for the turn that was sent."""
-    same_prompt = repeats(reading.prompt, sent.prompt)
-    if confirm and not same_prompt and not reading.calls.resumes:
+    same_start = reading.calls.resumes or repeats(reading.prompt, sent.prompt)
+    if confirm and not same_start:
         return ["a trace that holds its prompt"]
-    if not completeness.is_rooted(reading.trace) and not (same_prompt and repeats(sent.reply, reading.answer)):
-        return ["the request's span above the agent's"]
-    return []
+    if completeness.is_rooted(reading.trace) or (same_start and _ends_alike(sent, reading)):
+        return []
+    return ["the request's span above the agent's"]
+
+
+def _ends_alike(sent: Turn, reading: Reading) -> bool:
+    if reading.answer is None:
+        return reading.calls.waits_for_approval or bool(sent.error and reading.trace.error)
+    return any(repeats(text, reading.answer) for text in (sent.reply, sent.said, *sent.sent))

@@ -24,6 +24,7 @@ class Role(Enum):
 
 ToolSchemas = dict[str, tuple[str, ...]]  # each tool's name, and its parameters' names in order
 
+TOOL_NAMES = ("tool.name", "gen_ai.tool.name")
 _OPERATIONS = (
     dict.fromkeys(("invoke_agent", "invoke_graph", "invoke_swarm", "invoke_workflow"), Role.AGENT)
     | dict.fromkeys(("chat", "text_completion", "generate_content"), Role.MODEL)
@@ -111,11 +112,6 @@ class Span:
         return self.attributes.get("gen_ai.operation.name") == "invoke_workflow"
 
     @property
-    def is_part(self) -> bool:
-        """Whether the framework only ever writes this agent's span inside another."""
-        return False
-
-    @property
     def hides_its_members(self) -> bool:
         """Whether this is a team that leaves no sign of a member whose spans are all missing."""
         return False
@@ -189,6 +185,8 @@ class Span:
     def answer(self) -> str | None:
         """The last assistant message. None if there is none, or if it only leads up to a tool call."""
         said = [message for message in this_turn(self.outputs) if message.role == "assistant"]
+        if said and said[-1].results:  # ADOT calls a graph's last message the assistant's, even if it is a tool's
+            return None
         last = said if self.role is Role.MODEL else said[-1:]  # a model's words and requests may be separate items
         return said[-1].text if said and not any(message.requests for message in last) else None
 
@@ -206,7 +204,7 @@ class Span:
 
     @property
     def tool_name(self) -> str:
-        return self.first("gen_ai.tool.name") or self.name
+        return self.first(*TOOL_NAMES) or self.name
 
     @property
     def call_id(self) -> str | None:

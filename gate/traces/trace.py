@@ -135,6 +135,11 @@ class Trace:
         return any(span.paused for span in self.spans.values())
 
     @cached_property
+    def without_tool_span(self) -> str | None:
+        """Advice for when a tool has a result and no span, if its framework leaves that to a healthy agent."""
+        return next(filter(None, (agent.without_tool_span for agent in self.having(Role.AGENT))), None)
+
+    @cached_property
     def offered_tools(self) -> ToolSchemas | None:
         """The tools of all its agents, or None if no span lists them."""
         offered: ToolSchemas | None = None

@@ -1,39 +1,21 @@
-"""Records real Strands agents whose models follow a script: `python -m tests.recorded.record_strands`.
+"""Records Strands agents whose models follow a script. Run it with this project's Python.
 
-Each conversation is written to strands/ twice: as the tap gives it, and as ADOT splits it for CloudWatch.
+Run it again with OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental for Strands' newer conventions.
 """
+
+import recorder  # isort: skip (it must come first)
 
 import asyncio
 import contextlib
 import itertools
 import json
 import os
-import sys
-from pathlib import Path
 
-
-def refuse_the_network(event, _):
-    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto"):
-        raise PermissionError("The recorder needs no network.")
-
-
-sys.addaudithook(refuse_the_network)
-os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "AWS_ACCESS_KEY_ID": "testing", "AWS_SECRET_ACCESS_KEY": "testing"}
-
-# ruff: noqa: E402 (the network is refused before any library is loaded)
-from amazon.opentelemetry.distro.llo_handler import LLOHandler
-from opentelemetry import trace
-from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from pydantic import BaseModel
 from strands import Agent, tool
 from strands.hooks import BeforeToolCallEvent
 from strands.models import Model
 from strands.multiagent import GraphBuilder, Swarm
-
-from gate.deploy.tap import _document
 
 PROMPT, ANSWER, CALL = "How many lamps?", "We have 14 lamps.", ("stock", {"item": "lamp"})
 call_numbers = itertools.count(1)
@@ -108,9 +90,6 @@ def ask_and_cancel(event):
     cancel(event)
 
 
-# Each conversation yields between its turns.
-
-
 def resumed(paused):
     interrupt = paused(PROMPT).interrupts[0]
     yield
@@ -166,42 +145,8 @@ CONVERSATIONS = {
 }
 
 
-class Records(list):
-    """Stands in for the logger provider to which ADOT hands the text of spans."""
-
-    def get_logger(self, _):
-        return self
-
-    def emit(self, record):
-        ids = {"traceId": trace.format_trace_id(record.trace_id), "spanId": trace.format_span_id(record.span_id)}
-        self.append(ids | {"scope": {"name": record.event_name}, "body": record.body})
-
-
-def documents(spans):
-    written = [_document(span, "recorded") for span in spans]
-    for event in (event for document in written for event in document.get("events", ())):
-        event["attributes"].pop("exception.stacktrace", None)  # it names this machine's files
-    return written
-
-
-def main():
-    exporter, provider = InMemorySpanExporter(), TracerProvider(resource=Resource({}))
-    provider.add_span_processor(SimpleSpanProcessor(exporter))
-    trace.set_tracer_provider(provider)
-    for name, conversation in CONVERSATIONS.items():
-        unfinished = True
-        while unfinished:
-            with provider.get_tracer("opentelemetry.instrumentation.starlette").start_as_current_span(
-                "POST /invocations", kind=trace.SpanKind.SERVER
-            ):
-                unfinished = next(conversation, "finished") is None
-        spans, records = exporter.get_finished_spans(), Records()
-        layouts = {"tap": documents(spans), "split": documents(LLOHandler(records).process_spans(spans)) + records}
-        exporter.clear()
-        for layout, recorded in layouts.items():
-            path = Path(__file__).with_name("strands") / f"{name}.{layout}.json"
-            path.write_text("[\n" + ",\n".join(map(json.dumps, recorded)) + "\n]\n")
-
-
-if __name__ == "__main__":
-    main()
+if "gen_ai_latest_experimental" in os.environ.get("OTEL_SEMCONV_STABILITY_OPT_IN", ""):
+    differing = ("cancelled", "hook-interrupt", "tool-interrupt", "reasoning", "structured-output")
+    recorder.record("strands-gen-ai", {name: CONVERSATIONS[name] for name in differing}, split=True)
+else:
+    recorder.record("strands", CONVERSATIONS, split=True)

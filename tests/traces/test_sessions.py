@@ -1,4 +1,4 @@
-"""The session model, and telling a whole session from part of one."""
+"""The session model, and telling a complete session from part of one."""
 
 import json
 
@@ -278,9 +278,8 @@ CONVENTIONS = {
 def test_each_convention_gives_the_same_transcript_and_misses_its_tool_span(convention):
     documents = CONVENTIONS[convention]
     assert transcript(read_session("s", documents)) == WEATHER
-    assert read_session("s", [d for d in documents if d["spanId"] != "tool"]).gaps == (
-        "turn 1 lacks the span of the call to a tool",
-    )
+    (gap,) = read_session("s", [d for d in documents if d["spanId"] != "tool"]).gaps
+    assert gap.startswith("turn 1 lacks the span of the call to a tool")
 
 
 def test_a_framework_that_records_too_little_is_read_and_said_to_be_unproven():

@@ -59,7 +59,3 @@ class OpenAiAgentsSpan(Span):
     def read_error(self) -> str | None:
         """The workflow's span takes on every error inside it, even a tool's from which the agent recovered."""
         return None if self.is_container else super().read_error()
-
-    @property
-    def is_part(self) -> bool:
-        return not self.is_container

@@ -7,7 +7,7 @@ from gate.traces.content import Content
 from gate.traces.conventions import google_adk
 from gate.traces.conventions.flattened import FlattenedSpan, numbered
 from gate.traces.messages import Message, ToolResult, blocks_text
-from gate.traces.span import Role, Span
+from gate.traces.span import TOOL_NAMES, Role, Span
 
 _KINDS = {"AGENT": Role.AGENT, "CHAIN": Role.AGENT, "TOOL": Role.TOOL, "LLM": Role.MODEL}
 _OUTPUT_KEYS = {"generations": Role.MODEL, "tool_call_id": Role.TOOL, "messages": Role.AGENT}
@@ -43,7 +43,7 @@ class OpenInferenceSpan(FlattenedSpan):
 
     @property
     def tool_name(self) -> str:
-        return self.first("tool.name", "gen_ai.tool.name") or str(self.output_fields.get("name") or self.name)
+        return self.first(*TOOL_NAMES) or str(self.output_fields.get("name") or self.name)
 
     @property
     def call_id(self) -> str | None:
@@ -69,10 +69,6 @@ class OpenAiAgentsSpan(OpenInferenceSpan):
     @property
     def is_container(self) -> bool:
         return True
-
-    @property
-    def is_part(self) -> bool:
-        return self.name == "turn" or "graph.node.id" in self.attributes
 
 
 class GoogleAdkSpan(OpenInferenceSpan):

@@ -39,6 +39,13 @@ class StrandsSpan(Span):
         return self.finish_reason in ("end_turn", None)
 
     @property
+    def without_tool_span(self) -> str | None:
+        """The newer conventions do not say whether a result is an error."""
+        if not self.has_output or self.content.produced[-1].choice:
+            return None
+        return "if a hook cancelled it, remove gen_ai_latest_experimental from OTEL_SEMCONV_STABILITY_OPT_IN"
+
+    @property
     def finish_reason(self) -> str | None:
         if not self.content.produced:
             return None
