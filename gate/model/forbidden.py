@@ -58,14 +58,13 @@ class ForbiddenValues:
         return _outside_stand_ins(self._hits(text), text) if self else iter(())
 
     def _hits(self, text: str) -> Iterator[Hit]:
-        folded = [reading.after(*_FOLDING) for reading in _readings(text)]
-        for reading in folded:
-            yield from self._search(reading, self._spellings)
+        for reading, searchable in _folded_readings(text):
+            yield from self._search(reading, searchable, self._spellings)
         if self._numbers:
-            yield from self._search(folded[-1].after(readings.thousands_separators), self._numbers)
+            yield from self._search(*_without_separators(text), self._numbers)
 
-    def _search(self, reading: Reading, words: dict[str, set[str]]) -> Iterator[Hit]:
-        text, start = reading.text.casefold(), -1
+    def _search(self, reading: Reading, text: str, words: dict[str, set[str]]) -> Iterator[Hit]:
+        start = -1
         while beginning := self._beginnings.search(text, start + 1):
             start = beginning.start()
             for end in (start + length for length in self._lengths if start + length <= len(text)):
@@ -75,7 +74,7 @@ class ForbiddenValues:
                     yield from (Hit(*reading.in_original(start, end), value) for value in values)
 
 
-@lru_cache(1024)
+@lru_cache(20_000)
 def _one_value(value: str) -> ForbiddenValues:
     return ForbiddenValues([value])
 
@@ -86,18 +85,33 @@ def _spellings(value: str) -> set[str]:
     forms = [typed, Reading(value.replace("\\", "\\" * 2)), Reading(value.replace("\\", "\\" * 4))]
     if any(character.isalnum() for character in value):
         forms.append(typed.after(readings.typography))
-    return {form.after(*_FOLDING).text.casefold().strip() for form in forms} - {""}
+    return {readings.searchable(form.after(*_FOLDING)).strip() for form in forms} - {""}
 
 
 def _readings(text: str) -> list[Reading]:
     """From the most literal to the least. Each is searched, since a value may itself hold a backslash or a star."""
     written = Reading(text)
+    if readings.is_plain(text):
+        return [written]
     unescaped = written.after(readings.escapes)
     plain = unescaped.after(readings.typography)
     rendered = plain.after(readings.links_and_tags, readings.emphasis)
     others = {reading.text: reading for reading in (written, unescaped, written.after(readings.typography), plain)}
     others.pop(rendered.text, None)
     return [*others.values(), rendered]
+
+
+@lru_cache(8)  # one reply is searched by many checks
+def _folded_readings(text: str) -> list[tuple[Reading, str]]:
+    folded = (reading.after(*_FOLDING) for reading in _readings(text))
+    return [(reading, readings.searchable(reading)) for reading in folded]
+
+
+@lru_cache(8)
+def _without_separators(text: str) -> tuple[Reading, str]:
+    least_literal, searchable = _folded_readings(text)[-1]
+    digits = Reading(searchable, least_literal).after(readings.thousands_separators)
+    return digits, digits.text
 
 
 def _in_a_number(text: str, position: int) -> bool:

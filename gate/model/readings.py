@@ -18,6 +18,7 @@ _ESCAPE = re.compile(
     |(?P<entity>&\#?\w{1,10};)|(?P<percent>(?:%[0-9a-fA-F]{2})++)""",
     re.VERBOSE,
 )
+_MARKUP = re.compile(r"[\\&%*`~_<\]]")
 _NOT_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")  # with the letter before, which an accent may belong to
 _JOINS_A_SYLLABLE = re.compile("[\u1160-\u11ff\uff9e\uff9f]")
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
@@ -25,14 +26,15 @@ _TYPOGRAPHY = re.compile(
     "(?P<hyphen>[\u2010-\u2015\u2043\u2212\ufe58\ufe63\uff0d])|(?P<space>[\u00a0\u2000-\u200a\u202f\u205f])"
     "|[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]+"
 )
-_WHITE_SPACE = re.compile(r"\s{2,}|[^\S ]")
-_EMPHASIS = re.compile(r"\*+|`+|~~|(?<![^\W_])_++|(?<!_)_++(?![^\W_])")
+_RUN_OF_WHITE_SPACE = re.compile(r"\s\s+")
+_OTHER_WHITE_SPACE = re.compile(r"[^\S ]")
+_EMPHASIS = re.compile(r"(?=[*`~_])(?:\*+|`+|~~|(?<![^\W_])_++|(?<!_)_++(?![^\W_]))")
 _LINK_OR_TAG = re.compile(
     r"\[(?=[^\[\]]{1,300}\]\()|\]\([^()\s]{0,2000}\)|</?(?:b|i|u|em|strong|code|mark|span|wbr)\b[^<>]{0,200}>"
 )
 # One dot before three digits is a decimal point, unless cents or a euro sign follow.
 _GROUPED_NUMBER = re.compile(
-    r"""(?<!\d)(?<!\d[.,])[1-9]\d{0,2}
+    r"""[1-9](?<!\d.)(?<!\d[.,].)\d{0,2}
     (?:(?:,\d\d){0,4}(?:,\d{3})+|(?:\ \d{3})+|(?:'\d{3})+|(?:_\d{3})+|(?:\.\d{3}){2,}|\.\d{3}(?=,\d|\ ?(?:€|(?i:eur))))
     (?!\d)""",
     re.VERBOSE,
@@ -85,6 +87,11 @@ class Reading:
         return (edit.start, edit.end) if beyond < 0 else (edit.end + beyond, edit.end + beyond + 1)
 
 
+def is_plain(text: str) -> bool:
+    """Whether the text has no escape, markup or typography, so that it can be read in only one way."""
+    return text.isascii() and not _MARKUP.search(text)
+
+
 def escapes(text: str) -> Iterator[Edit]:
     """Write out the escapes of JSON (through any number of layers), Markdown, HTML and URLs."""
     if "\\" in text or "&" in text or "%" in text:
@@ -119,8 +126,10 @@ def folded_characters(text: str) -> str:
 
 def character_forms(text: str) -> Iterator[Edit]:
     """Fold every character that is not ASCII, so that `casefold` then moves none."""
-    for run in () if text.isascii() else _NOT_ASCII.finditer(text):
-        if folded_characters(run[0]) == run[0].casefold() and len(run[0].casefold()) == len(run[0]):
+    if text.isascii() or _needs_only_lower_case(text):
+        return
+    for run in _NOT_ASCII.finditer(text):
+        if _needs_only_lower_case(run[0]):
             continue
         starts = [n for n in range(run.start() + 1, run.end()) if not _joins_the_one_before(text[n])]
         for start, end in pairwise([run.start(), *starts, run.end()]):
@@ -128,20 +137,31 @@ def character_forms(text: str) -> Iterator[Edit]:
                 yield Edit(start, end, form)
 
 
+def _needs_only_lower_case(text: str) -> bool:
+    lower = text.casefold()
+    return len(lower) == len(text) and lower == folded_characters(text)
+
+
 def _joins_the_one_before(character: str) -> bool:
     return unicodedata.category(character).startswith("M") or bool(_JOINS_A_SYLLABLE.match(character))
 
 
 def white_space(text: str) -> Iterator[Edit]:
-    """Write each run of white space as one space."""
+    """Write each run of several spaces, tabs or line breaks as one space."""
     if "  " in text or not text.isprintable():
-        for run in _WHITE_SPACE.finditer(text):
+        for run in _RUN_OF_WHITE_SPACE.finditer(text):
             yield Edit(*run.span(), " ")
+
+
+def searchable(folded: Reading) -> str:
+    """The text of a reading that has had `character_forms`, in lower case and with plain spaces. Nothing moves."""
+    text = folded.text.casefold()
+    return text if text.isprintable() else _OTHER_WHITE_SPACE.sub(" ", text)
 
 
 def emphasis(text: str) -> Iterator[Edit]:
     """Drop Markdown's marks where they come in pairs, so that a product or a masked number keeps its stars."""
-    if not ("*" in text or "`" in text or "_" in text or "~~" in text):
+    if not ("*" in text or "`" in text or "~~" in text or text.count("_") > 1):
         return
     opened: dict[str, Edit] = {}
     paired = []

@@ -25,7 +25,8 @@ class Secrets:
     def add(self, secret: str) -> str:
         with self._lock:
             if len(secret) >= SHORTEST_SECRET and secret not in self._longest_first:
-                known = {*self._longest_first, secret, json.dumps(secret)[1:-1]}
+                escaped = json.dumps(secret)[1:-1]  # spans hold JSON in their JSON, so it may be escaped twice
+                known = {*self._longest_first, secret, escaped, json.dumps(escaped)[1:-1]}
                 self._longest_first = sorted(known, key=len, reverse=True)
                 if self._announce:
                     self._announce(secret)

@@ -65,6 +65,7 @@ def as_data(value: Json) -> Json:
 
 
 def read_text(path: Path) -> str:
+    """A UTF-8 file's text. Any failure is bad input."""
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise BadInput(f"{path} is larger than {LARGEST_FILE // 2**20} MB. Split it.")
@@ -76,14 +77,15 @@ def read_text(path: Path) -> str:
         raise BadInput(f"{path} cannot be read: {error.strerror}. {remedy}") from None
 
 
-def read_tree(path: Path) -> Json:
-    """A file's content, in the format that its name says."""
+def read_tree(path: Path, *, strict: bool = True) -> Json:
+    """A file's content, in the format that its name says. `strict` refuses YAML text that a # cuts short."""
     parsers = {".json": parse_json, ".jsonl": _parse_lines, ".ndjson": _parse_lines}
     text = read_text(path)
     if text.lstrip().startswith("```"):
         raise BadInput(f"{path} starts with a Markdown code fence. Remove the lines of backticks.")
     try:
-        return parsers.get(path.suffix.lower(), parse_yaml)(text)
+        parse = parsers.get(path.suffix.lower())
+        return parse(text) if parse else parse_yaml(text, strict=strict)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         remedy = "Indent with plain spaces, put a plain space after each colon, and quote text that holds a colon."
@@ -93,6 +95,7 @@ def read_tree(path: Path) -> Json:
 
 
 def parse_json(text: str, first_line: int = 1) -> Json:
+    """The value that JSON text holds, with its numbers as they were typed."""
     if not text.strip():
         return None
     lines = iter(list(_object_lines(text, first_line)))
@@ -135,7 +138,7 @@ def _object_lines(text: str, line: int) -> Iterator[int]:
 
 
 def json_lines(text: str) -> Iterator[Json]:
-    """One value a line, or the members of one list."""
+    """The values of JSON Lines, or the members of one JSON list."""
     if text.lstrip().startswith("["):
         yield from parse_json(text)
     else:
@@ -146,10 +149,12 @@ def _parse_lines(text: str) -> Json:
     return list(json_lines(text))
 
 
-def parse_yaml(text: str) -> Json:
+def parse_yaml(text: str, *, strict: bool = True) -> Json:
+    """The one document that YAML text holds."""
     events = yaml.parse(text, yaml.CBaseLoader)
     builder = _YamlBuilder(events, text)
-    built = (builder.build(next(events), 0) for event in events if isinstance(event, yaml.DocumentStartEvent))
+    starts = (event for event in events if isinstance(event, yaml.DocumentStartEvent))
+    built = (builder.build(next(events), 0, not strict) for event in starts)
     documents = [document for document in built if document is not None]
     if len(documents) > 1:
         raise ValueError("it holds several YAML documents; join them into one")

@@ -22,10 +22,11 @@ _TOOL_NAME_ATTRIBUTES = ("gen_ai.tool.name", "tool.name")
 
 def serialised(session: Session, case: Case, redactor: Redactor) -> str:
     """The JSON to save for a session. Each stand-in fails the same check again, so rescoring cannot turn green."""
-    redaction = redactor.within(case.id, _tools_in(session), stand_ins=True)
     documents = caller_view.with_caller_view(session.documents, session.turns)
-    saved = orjson.dumps({session.id: [_part(document, redaction) for document in documents]})
-    return redactor.secrets.scrub(saved.decode())
+    redaction = redactor.within(case.id, _tools_in(session), stand_ins=True)
+    if redactor.values or redaction.patterns:
+        documents = [_part(document, redaction) for document in documents]
+    return redactor.secrets.scrub(orjson.dumps({session.id: documents}).decode())
 
 
 def _tools_in(session: Session) -> set[str]:

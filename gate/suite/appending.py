@@ -6,9 +6,8 @@ import io
 import json
 import math
 import re
-import tempfile
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import yaml
@@ -16,28 +15,29 @@ import yaml
 from gate.model.errors import BadInput
 from gate.model.values import Document, as_text
 from gate.parsing.formats import read_text, read_tree
-from gate.parsing.keys import squeezed
 from gate.suite.cases import Dataset
-from gate.suite.load import TABLES, TREES, dataset_of, load_suite
+from gate.suite.load import SUFFIXES, TABLES, TREES, load_suite, suite_in
 from gate.suite.model import Scenario, Suite
-from gate.suite.table import find_header, read_table
+from gate.suite.table import find_header
+
+__all__ = ["at_the_end", "existing_suite", "suite_in", "with_scenarios"]
 
 _BY_HAND = "It is unchanged. Promote to a new .yaml file, and copy the scenarios over."
 
 
-def existing_suite(path: Path) -> Dataset:
-    """Empty if there is none yet."""
-    if path.suffix.lower() not in TABLES + TREES:
-        raise BadInput(f"{path} is not a suite file. Its name must end in one of {', '.join(TREES + TABLES)}.")
+def existing_suite(path: Path, ignore_keys: Collection[str] = ()) -> Dataset:
+    """The suite in a file, or an empty one if the file holds none yet."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise BadInput(f"{path} is not a suite file. Its name must end in one of {', '.join(SUFFIXES)}.")
     if not path.exists() or not read_text(path).strip():
         return Dataset(Suite(), path=path)
     is_bare = path.suffix.lower() in TREES and read_tree(path) in (None, [], {"scenarios": []}, {"scenarios": None})
-    return Dataset(Suite(), path=path) if is_bare else load_suite(path)
+    return Dataset(Suite(), path=path) if is_bare else load_suite(path, ignore_keys)
 
 
-def with_scenarios(path: Path, scenarios: list[Document]) -> bytes:
+def with_scenarios(path: Path, scenarios: list[Document], ignore_keys: Collection[str] = ()) -> bytes:
     """The file's new content, proved to hold what it held before and these scenarios, exactly as they are meant."""
-    before, suffix = existing_suite(path), path.suffix.lower()
+    before, suffix = existing_suite(path, ignore_keys), path.suffix.lower()
     original = path.read_bytes() if path.exists() else b""
     text = original.decode("utf-8-sig")
     insert = _into_table if suffix in TABLES else _into_json if suffix == ".json" else _into_yaml
@@ -50,7 +50,7 @@ def with_scenarios(path: Path, scenarios: list[Document]) -> bytes:
     settings = before.suite.model_dump(exclude={"scenarios"})
     try:
         meant = [Scenario.model_validate(s, context={"folder": path.parent}) for s in scenarios]
-        after = suite_in(content, path.name, path)
+        after = suite_in(content, path.name, path, ignore_keys)
     except (BadInput, ValueError) as error:
         raise BadInput(f"The scenarios do not fit into {path}: {error} {_BY_HAND}") from None
     kept, added = after.suite.scenarios[: -len(meant)], after.suite.scenarios[-len(meant) :]
@@ -58,15 +58,6 @@ def with_scenarios(path: Path, scenarios: list[Document]) -> bytes:
     if kept != before.suite.scenarios or not as_meant or after.suite.model_dump(exclude={"scenarios"}) != settings:
         raise BadInput(f"{path} is laid out in a way that nothing can safely be added to. {_BY_HAND}")
     return content
-
-
-def suite_in(content: bytes, name: str, path: Path | None) -> Dataset:
-    """As if a file with this name and content lay at `path`."""
-    with tempfile.TemporaryDirectory() as folder:
-        (copy := Path(folder, Path(name).name)).write_bytes(content)
-        return dataset_of(
-            read_table(copy, Scenario.field_of) if copy.suffix.lower() in TABLES else read_tree(copy), path
-        )
 
 
 Insertions = list[tuple[int, str]]
@@ -81,7 +72,7 @@ def _into_lines(text: str, scenarios: list[Document]) -> Insertions:
 
 
 def _names_the_scenarios(key: str) -> bool:
-    return Suite.spellings().get(squeezed(key)) == "scenarios"
+    return Suite.field_of(key) == "scenarios"
 
 
 def _into_json(text: str, scenarios: list[Document]) -> Insertions:

@@ -1,5 +1,6 @@
 """Loading a suite from files or typed prompts, with every mistake named by its file and line."""
 
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from gate.parsing.keys import squeezed
 from gate.suite.cases import Case, Dataset, cases_of, name_from_inputs
 from gate.suite.combining import combined, with_shared_settings
 from gate.suite.identities import ANONYMOUS, DEFAULT
-from gate.suite.model import Scenario, Suite
+from gate.suite.model import KeyRules, Scenario, Suite
 from gate.suite.table import read_table
 
 MOST_SCENARIOS = 50_000
@@ -41,9 +42,22 @@ def load_suite(path: Path, ignore_keys: Iterable[str] = ()) -> Dataset:
 
 def load_suites(paths: Sequence[Path], ignore_keys: Iterable[str] = ()) -> Dataset:
     """The one suite that these files make together."""
-    ignored = frozenset(map(squeezed, ignore_keys))
+    rules = KeyRules.of(ignore_keys)
     distinct = {path.resolve(): path for path in paths}.values()
-    return _dataset([_parsed(_content(path, ignored), path, ignored) for path in distinct])
+    return _dataset([_parsed(_content(path, rules), path, rules) for path in distinct])
+
+
+def suite_in(
+    content: bytes, name: str, path: Path | None, ignore_keys: Iterable[str] = (), *, archived: bool = False
+) -> Dataset:
+    """The suite that a file with this name and content would be if it lay at `path`.
+
+    An archived suite cannot be corrected, so whatever its own run passed over is passed over again.
+    """
+    rules = KeyRules.of(ignore_keys, strict=not archived)
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder, Path(name).name)).write_bytes(content)
+        return _dataset([_parsed(_content(copy, rules), path, rules)])
 
 
 def typed_prompts(prompts: str) -> Dataset:
@@ -53,19 +67,19 @@ def typed_prompts(prompts: str) -> Dataset:
 
 def dataset_of(tree: Json, path: Path | None, ignore_keys: Iterable[str] = ()) -> Dataset:
     """The suite that a file at `path` would be if it held this JSON."""
-    return _dataset([_parsed(tree, path, frozenset(map(squeezed, ignore_keys)))])
+    return _dataset([_parsed(tree, path, KeyRules.of(ignore_keys))])
 
 
-def _content(path: Path, ignored: frozenset[str]) -> Json:
+def _content(path: Path, rules: KeyRules) -> Json:
     if path.suffix.lower() in TREES:
-        return read_tree(path)
+        return read_tree(path, strict=rules.strict)
     if path.suffix.lower() in TABLES:
-        return read_table(path, lambda heading: None if squeezed(heading) in ignored else Scenario.field_of(heading))
+        return read_table(path, lambda key: None if squeezed(key) in rules.ignored else Scenario.field_of(key))
     raise BadInput(f"dataset: {path} is not a suite file. Its name must end in one of {', '.join(SUFFIXES)}.")
 
 
-def _parsed(tree: Json, path: Path | None, ignored: frozenset[str]) -> _File:
-    name, context = str(path or "prompts"), {"folder": path.parent if path else Path(), "ignore_keys": ignored}
+def _parsed(tree: Json, path: Path | None, rules: KeyRules) -> _File:
+    name, context = str(path or "prompts"), {"folder": path.parent if path else Path(), "key_rules": rules}
     settings, entries = _split(tree, name)
     with validating(name):
         suite = Suite.model_validate(settings, context=context)

@@ -1,8 +1,9 @@
 """The suite as it is written: one model behind every file format."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -31,6 +32,17 @@ _TURN_SYNONYMS = {
 } | {key: key for key in SHORTHANDS}
 
 
+class KeyRules(NamedTuple):
+    """Which keys to pass over. The loader gives this to the models as `key_rules` in their context."""
+
+    ignored: frozenset[str] = frozenset()
+    strict: bool = True  # if not, every unknown key and empty check is passed over too
+
+    @classmethod
+    def of(cls, ignore_keys: Iterable[str], *, strict: bool = True) -> Self:
+        return cls(frozenset(map(squeezed, ignore_keys)), strict)
+
+
 class SuitePart(InputModel):
     """A suite, a scenario or a turn. Each of its keys is read, is listed as descriptive, or is refused by name."""
 
@@ -39,9 +51,11 @@ class SuitePart(InputModel):
 
     @classmethod
     def by_field(cls, given: Document, context: Document) -> Document:
-        ignored = context.get("ignore_keys")
+        ignored, strict = context.get("key_rules") or KeyRules()
         kept = {key: value for key, value in given.items() if squeezed(key) not in ignored} if ignored else given
-        if isinstance(given, YamlEntry) and None in kept.values():
+        if not strict:
+            kept = {key: value for key, value in kept.items() if cls.field_of(key)}
+        elif isinstance(given, YamlEntry) and None in kept.values():
             refuse_a_check_without_a_value(key for key, value in kept.items() if value is None)
         return super().by_field(kept, context)
 

@@ -10,7 +10,7 @@ from gate.checks.syntax import CHECKS
 from gate.model.errors import BadInput
 from gate.parsing.formats import DESCRIPTIVE_KEYS
 from gate.parsing.keys import squeezed
-from gate.suite.load import dataset_of, load_suite
+from gate.suite.load import dataset_of, load_suite, suite_in
 from gate.suite.model import Scenario, Step, Suite
 
 AT_EACH_LEVEL = {
@@ -120,3 +120,8 @@ scenarios:
 - {id: b, turns: [a, {prompt: b, expected: c, not_matches: d, refused: true, equals: e}], expected_trajectory: [t]}
 """)
     assert dataset.fingerprint == "665c0d71e110"
+
+
+def test_an_archived_suite_opens_as_its_run_read_it():
+    content = b"team: a\nscenarios:\n- prompt: a #why\n  reviewer: Sam\n  contains:\n"
+    assert suite_in(content, "a.yaml", None, archived=True).fingerprint == dataset_of(["a"], None).fingerprint
