@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from gate.engine.context import Checkout
+from gate.model.results import Checkout
 from gate.model.values import Document, section
 
 
@@ -58,6 +58,8 @@ class Event:
             commit=section(pull, "head").get("sha") or upstream.get("head_sha") or self.variable("SHA") or None,
             branch=self.variable("REF").removeprefix("refs/heads/") if own else None,
             base_branch=base or section(self.payload, "repository").get("default_branch"),
+            run_id=str(upstream.get("id") or self.variable("RUN_ID")) or None,
+            attempt=int(self.variable("RUN_ATTEMPT") or 1),
         )
 
     @property

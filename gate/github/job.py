@@ -5,18 +5,16 @@ import json
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gate.engine.context import Checkout
 from gate.github import notices
 from gate.github.event import Event
 from gate.github.marker import Marker, State
 from gate.github.runner import Runner
 from gate.model.errors import CallFailed
-from gate.model.results import Report, Verdict
+from gate.model.results import Checkout, Report, Verdict
 
 if TYPE_CHECKING:
     from gate.github.comment import Commenter
@@ -55,7 +53,7 @@ class Job:
         # This event names the pull request, but the default branch's commit.
         numbers = self.event.pull_requests if self._token else []
         commenter = self._commenter(Marker.of(self.event, self._inputs, None, State.RUNNING)) if numbers else None
-        return replace(checkout, commit=commenter.head_of(numbers[0]) if commenter else None)
+        return checkout.replace(commit=commenter.head_of(numbers[0]) if commenter else None)
 
     def post_running(self, details: str = "") -> None:
         """Mark the comment as still running, with any Markdown below that. It returns at once."""
@@ -63,10 +61,11 @@ class Job:
             self._drop_waiting_notices()
             self._notices.append(self._background.submit(self._post_running, details))
 
-    def publish(self, report: Report, path: Path, markdown: str, *, hurried: bool) -> None:
-        """Set the step's outputs, and post the verdict."""
+    def publish(self, report: Report, path: Path | None, markdown: str, *, hurried: bool) -> None:
+        """Set the step's outputs, and post the verdict. `path` is that of report.json, if it could be written."""
         scores = json.dumps({evaluator.id: evaluator.score for evaluator in report.evaluators})
-        self.runner.set_outputs({"verdict": report.verdict, "scores": scores, "report": self.runner.in_workspace(path)})
+        written = {"report": self.runner.in_workspace(path)} if path else {}
+        self.runner.set_outputs({"verdict": report.verdict, "scores": scores} | written)
         self.post(markdown, hurried=hurried, passed=report.verdict is Verdict.PASS)
 
     def post(self, markdown: str, *, hurried: bool = False, passed: bool = False) -> None:

@@ -6,8 +6,6 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from gate.config.settings import INPUTS
-from gate.model.errors import BadInput, nearest
 from gate.model.results import Report, Verdict
 from gate.report.digest import worth_reading
 from gate.report.plain import plain_lines
@@ -23,14 +21,6 @@ def read_inputs(environment: Mapping[str, str]) -> dict[str, str]:
         (key[6:].lower().replace("_", "-"), value) for key, value in environment.items() if key.startswith("INPUT_")
     )
     return {name: value for name, value in given if value.strip()}
-
-
-def known_inputs(inputs: Mapping[str, str]) -> dict[str, str]:
-    """The inputs that the action declares. A misspelt one is refused, since the runner only warns of it."""
-    for name in inputs.keys() - INPUTS.keys():
-        if meant := nearest(name, INPUTS, cutoff=0.75):
-            raise BadInput(f"There is no input {name}. Did you mean {meant}?")
-    return {name: value for name, value in inputs.items() if name in INPUTS}
 
 
 class Runner:

@@ -11,7 +11,7 @@ from typing import Any
 import requests
 from botocore.exceptions import ClientError
 
-from gate.engine.traffic.records import Record, records_in
+from gate.engine.traffic.records import ResultRecord, records_in
 from proof.finding import Finding, decided, not_tested
 from proof.stage import REQUEST_TIMEOUT, Conversation, Document, Stage
 
@@ -115,7 +115,9 @@ def _evaluator_with_dimensions(stage: Stage) -> Iterator[str]:
             control.delete_evaluator(evaluatorId=evaluator_id)
 
 
-def _batch(stage: Stage, evaluator_id: str, conversations: Sequence[Conversation], **more: Document) -> list[Record]:
+def _batch(
+    stage: Stage, evaluator_id: str, conversations: Sequence[Conversation], **more: Document
+) -> list[ResultRecord]:
     """The scores that a batch job gives these sessions, as the gate reads them from its log."""
     if not all(map(stage.reaches_cloudwatch, conversations)):
         raise TimeoutError("The sessions did not reach CloudWatch.")
@@ -146,10 +148,10 @@ def _batch(stage: Stage, evaluator_id: str, conversations: Sequence[Conversation
             service.delete_batch_evaluation(batchEvaluationId=job_id)
 
 
-def _scores_of(stage: Stage, job: Document) -> list[Record]:
+def _scores_of(stage: Stage, job: Document) -> list[ResultRecord]:
     logs, place = stage.client("logs"), job["outputConfig"]["cloudWatchConfig"]
 
-    def read() -> list[Record]:
+    def read() -> list[ResultRecord]:
         request = {"logGroupName": place["logGroupName"], "logStreamName": place["logStreamName"]}
         events: list[Document] = []
         try:

@@ -7,7 +7,8 @@ import requests
 
 from gate.clients.http import Caller, Response
 from gate.model.errors import GateError
-from gate.targets.invocation import Starting, raise_for
+from gate.targets.invocation import raise_for
+from gate.targets.startup import Starting
 from proof.finding import Finding, decided, not_tested
 from proof.stage import TRIES, Document, Stage, is_agent_span, new_session_id
 

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from gate.model.results import Checkout
-
-__all__ = ["Checkout"]
