@@ -7,13 +7,13 @@ from functools import cache
 from gate.clients.aws import CONTROL
 from gate.clients.http import Caller, Response
 from gate.config.runtime import Runtime
-from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, guarded
+from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, failed, guarded
 from gate.doctor.needs import Needs
 from gate.model.errors import CallFailed, GateError
 from gate.model.values import Document, decoded, section
 from gate.suite.identities import DEFAULT, Identity
 from gate.targets import callers
-from gate.targets.authorizer import mismatches
+from gate.targets.authorizer import mismatches, takes_no_tokens, takes_only_tokens
 from gate.targets.invocation import SESSION_HEADER, Address
 from gate.targets.readiness import wait_until_serving
 from gate.targets.tokens import Bearer, claims_of
@@ -41,13 +41,11 @@ class Access:
             authorizer = section(section(described, "authorizerConfiguration"), "customJWTAuthorizer")
             self._authorizers[runtime], self._needs.learnt.takes_tokens[runtime.arn] = authorizer, bool(authorizer)
         serving = wait_until_serving(clients, runtime, 0, self._needs.settings.runtime_version if is_agent else None)
-        if serving.protocol not in (None, wanted := "HTTP" if is_agent else "MCP"):
-            yield Diagnosis(State.PROBLEM, runtime.name, f"It speaks {serving.protocol}, not {wanted}. Check its ARN.")
-        else:
-            takes = "tokens" if serving.authorizer else "SigV4"
-            yield Diagnosis(
-                State.OK, runtime.name, f"{runtime.qualifier} serves version {serving.version}, and takes {takes}"
-            )
+        serving.require_protocol("HTTP" if is_agent else "MCP")
+        takes = "tokens" if serving.authorizer else "SigV4"
+        yield Diagnosis(
+            State.OK, runtime.name, f"{runtime.qualifier} serves version {serving.version}, and takes {takes}"
+        )
 
     def tokens(self, can_write: Callable[[str], bool]) -> Diagnoses:
         if self._needs.is_live:
@@ -58,14 +56,12 @@ class Access:
     def _machine(self) -> Diagnoses:
         needs, bearer = self._needs, callers.machine(self._needs.settings, self._clients)
         if needs.agent and self._authorizers.get(needs.agent) == {} and (bearer or needs.identities):
-            remedy = "It has no JWT authorizer, so it takes no token. Remove the OAuth inputs and identities."
-            yield Diagnosis(State.PROBLEM, needs.agent.name, remedy)
+            yield failed(needs.agent.name, takes_no_tokens(needs.agent.name))
         if bearer:
             yield from self._token(DEFAULT, bearer)
         elif any((case.identity or DEFAULT) == DEFAULT for case in needs.dataset.cases):
             for runtime in filter(self._authorizers.get, self._authorizers):
-                remedy = "It takes only bearer tokens. Give token-endpoint, client-id and client-secret, or secret-id."
-                yield Diagnosis(State.PROBLEM, runtime.name, remedy)
+                yield failed(runtime.name, takes_only_tokens(runtime.name))
 
     def _named(self, name: str, identity: Identity, can_write: Callable[[str], bool]) -> Diagnoses:
         secret = self._needs.refresh_secret(identity)

@@ -6,11 +6,23 @@ Only the runtime decides. What is found here explains a refusal or warns of one,
 import re
 from collections.abc import Iterator
 
-from gate.model.errors import listing
+from gate.model.errors import BadInput, listing
 from gate.model.values import Document, Json, as_text, shortened
 
 _WELL_KNOWN = re.compile(r"/\.well-known/(openid-configuration|oauth-authorization-server)")
 _COGNITO_POOL = re.compile(r"https://cognito-idp\.[\w.-]+/(?P<pool>[\w-]+)")
+
+
+def takes_no_tokens(runtime_name: str) -> BadInput:
+    return BadInput(
+        f"{runtime_name} has no JWT authorizer, so it takes no token. Remove the OAuth inputs and identities."
+    )
+
+
+def takes_only_tokens(runtime_name: str) -> BadInput:
+    return BadInput(
+        f"{runtime_name} takes only bearer tokens. Give token-endpoint, client-id and client-secret, or secret-id."
+    )
 
 
 def mismatches(claims: Document, authorizer: Document, issuer: str | None = None) -> list[str]:

@@ -17,14 +17,12 @@ from gate.suite.cases import Case, Dataset
 from gate.suite.identities import ANONYMOUS, DEFAULT
 from gate.suite.model import Call
 from gate.targets import callers
-from gate.targets.authorizer import mismatches
+from gate.targets.authorizer import mismatches, takes_no_tokens, takes_only_tokens
 from gate.targets.invocation import Address, Agent
 from gate.targets.mcp.server import McpServer
 from gate.targets.protocol import Message, Target
 from gate.targets.readiness import Serving, redeployed, wait_until_serving
 from gate.targets.tokens import claims_of
-
-_GIVE_OAUTH = "Give token-endpoint, client-id and client-secret, or secret-id."
 
 
 class Deployment(Target):
@@ -119,6 +117,8 @@ class Deployment(Target):
                 steps.append(partial(self._wait_for, self._runtime, self._settings.runtime_version))
             self._clients.concurrently(steps)
             self._warn_of_mismatches()
+            for runtime in self._mcp_runtimes:
+                self._serving[runtime.name].require_protocol("MCP")
             if self._talks:
                 self._check_agent()
             self._is_ready = True
@@ -127,7 +127,7 @@ class Deployment(Target):
         self._serving[runtime.name] = wait_until_serving(self._clients, runtime, self._settings.ready_timeout, version)
 
     def _warn_of_mismatches(self) -> None:
-        """The runtime's own refusal does not say which claim it missed."""
+        """Warn of each claim that an authorizer would miss, since its own refusal does not say which."""
         bearers = {DEFAULT: self._machine, **self._named}
         for serving, (name, bearer) in product(self._serving.values(), bearers.items()):
             if bearer and serving.authorizer and (claims := claims_of(bearer.token())):
@@ -136,15 +136,10 @@ class Deployment(Target):
 
     def _check_agent(self) -> None:
         serving = self._serving.get(self._address.name)
-        if serving and serving.protocol not in (None, "HTTP"):
-            raise BadInput(
-                f"runtime-arn names a runtime that speaks {serving.protocol}. The gate invokes agents that speak HTTP."
-            )
-        if serving and not serving.authorizer and (self._machine or self._named):
-            raise BadInput(
-                f"{serving.runtime.name} has no JWT authorizer, so it takes no token. "
-                "Remove the OAuth inputs and identities."
-            )
+        if serving:
+            serving.require_protocol("HTTP")
+            if not serving.authorizer and (self._machine or self._named):
+                raise takes_no_tokens(serving.runtime.name)
         if self._uses_default:
             self._caller(None, self._address)
 
@@ -162,7 +157,7 @@ class Deployment(Target):
         if serving and not serving.authorizer:
             return SigV4(self._clients.aws, serving.runtime.region)
         if serving and not self._machine:
-            raise BadInput(f"{serving.runtime.name} takes only bearer tokens. {_GIVE_OAUTH}")
+            raise takes_only_tokens(serving.runtime.name)
         return self._machine or Caller()
 
     def _server_for(self, call: Call) -> McpServer:

@@ -15,10 +15,16 @@ LEAVING_QUARANTINE = "UNQUARANTINING"
 
 @dataclass(frozen=True)
 class Serving:
+    """A runtime whose endpoint is ready, and how it is to be called."""
+
     runtime: Runtime
     version: str | None
     authorizer: Document | None  # set if the runtime takes bearer tokens instead of SigV4
     protocol: str | None
+
+    def require_protocol(self, wanted: str) -> None:
+        if self.protocol not in (None, wanted):
+            raise BadInput(f"The runtime {self.runtime.name} speaks {self.protocol}, not {wanted}. Check its ARN.")
 
 
 def wait_until_serving(clients: Clients, runtime: Runtime, timeout: float, wanted: str | None = None) -> Serving:

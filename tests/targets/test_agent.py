@@ -139,11 +139,11 @@ def test_the_mcp_server_gets_a_real_handshake_before_the_first_prompt(gate, clou
     assert cloud.calls.index(listing) < cloud.calls.index(cloud.received(INVOKE)[0])
 
 
-@pytest.mark.parametrize("uses", [[], [Use(failed=True)]])
-def test_an_agent_that_may_have_lost_its_mcp_tools_is_inconclusive(gate, cloud, uses):
+@pytest.mark.parametrize(("uses", "without_a_server"), [([], PASS), ([Use(failed=True)], INCONCLUSIVE)])
+def test_an_agent_that_may_have_lost_its_mcp_tools_is_inconclusive(gate, cloud, uses, without_a_server):
     cloud.scripts["tea?"] = Script(uses=uses)
     assert gate.run(["tea?"], mcp_runtime_arn=MCP_ARN).status == INCONCLUSIVE
-    assert gate.run(["tea?"]).status == PASS
+    assert gate.run(["tea?"]).status == without_a_server
 
 
 def test_without_oauth_the_request_is_signed_as_boto3_would_sign_it(gate, cloud):
