@@ -19,6 +19,8 @@ def unfit(report: Report) -> str | None:
     """Why a run can be nobody's baseline."""
     if any(judgement.status.missing and not judgement.advisory for judgement in report.judgements):
         return "its run was cut short"
+    if any(trial.skipped for scenario in report.scenarios for trial in scenario.trials):
+        return "its run stopped early"
     if not any(scenario.passed or scenario.failed for scenario in report.scenarios) and not any(
         evaluator.scored for evaluator in report.evaluators
     ):

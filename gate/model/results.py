@@ -117,6 +117,7 @@ class Trial(Value):
 
     repeat: int = 1
     session_ids: tuple[str, ...] = ()
+    skipped: bool = False  # never played, since the verdict was already known
     traced: bool = False  # the complete traces of its sessions were read
     turns: tuple[Turn, ...] = ()
     judgements: tuple[Judgement, ...] = ()
@@ -142,6 +143,10 @@ class ScenarioResult(Value):
     failed: int = 0
     prompts: str = ""  # in a baseline, which has no turns: a fingerprint of the prompts that were sent
     tool_calls: int = 0  # in a baseline: how many the agent made
+
+    @property
+    def skipped(self) -> bool:
+        return bool(self.trials) and all(trial.skipped for trial in self.trials)
 
     @property
     def flaky(self) -> bool:
@@ -279,7 +284,7 @@ class Checkout(Value):
 class Run(Value):
     """The circumstances of a run."""
 
-    source: Literal["cloudwatch", "tap", "stored", "artifacts", "batch", "online"] | None = None
+    source: Literal["cloudwatch", "tap", "replies", "stored", "artifacts", "batch", "online"] | None = None
     started: datetime
     seconds: float = 0
     agent: str | None = None
@@ -292,6 +297,7 @@ class Run(Value):
     evaluators: tuple[str, ...] = ()  # the input, as it was typed
     exam: str = ""  # a fingerprint of the whole suite, before any filter or shard
     fingerprints: dict[str, str] = {}  # of each rubric and judge
+    config: dict[str, str] = {}  # a fingerprint of the value of each key in the config file
     threshold: float | None = None
     repeats: int = 1
     shard: tuple[int, int] | None = None

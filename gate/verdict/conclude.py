@@ -28,7 +28,8 @@ def conclude(findings: Findings, comparison: Comparison | None = None) -> Report
         *why.about_critical_scenarios(scenarios, averaged, means),
         *why.about_unused_gates(findings.run, evaluators, checks),
     ]
-    if of_the_run:  # which says why it stopped
+    has_failed = any(reason.verdict is Verdict.FAIL for reason in reasons)
+    if of_the_run or has_failed:  # which says why the run stopped
         reasons = [reason for reason in reasons if not reason.stopped]
     reasons = reasons or list(why.about_coverage(findings, calls))
     reasons.sort(key=lambda reason: reason.verdict is not Verdict.FAIL)

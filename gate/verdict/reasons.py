@@ -34,7 +34,7 @@ class Reason(NamedTuple):
 def about_the_run(judgements: Iterable[Judgement]) -> Iterator[Reason]:
     for judgement in judgements:
         if judgement.status.verdict is not Verdict.PASS and not judgement.advisory:
-            yield Reason(judgement.status.verdict, judgement.reason)
+            yield Reason(judgement.status.verdict, judgement.cause or judgement.reason)
 
 
 def about_hard_gates(scenarios: Sequence[ScenarioResult], averaged: Mapping[str, Criterion]) -> Iterator[Reason]:
@@ -103,6 +103,8 @@ def about_coverage(findings: Findings, calls: CallCounts) -> Iterator[Reason]:
     judgements = (judgement for scenario in findings.scenarios for judgement in scenario.judgements())
     if not any(j.status in (Status.PASS, Status.FAIL) and not j.advisory for j in judgements):
         yield Reason(Verdict.INCONCLUSIVE, "Nothing was measured: no evaluator or check applied to any scenario.")
+    if findings.run.source == "replies":  # no spans were read, so no call is known
+        return
     expects_calls = findings.run.expects_tools and not _has_other_shards(findings.run)
     if not (calls.made or expects_calls) or not no_tool_worked(findings.scenarios):
         return
