@@ -3,11 +3,13 @@
 from pydantic import Field
 
 from gate.checks.base import Check
-from gate.checks.fields import Arguments, Pattern, Yes
-from gate.checks.outcomes import Failed, Undetermined
+from gate.checks.calls import require_right_name, same_tool
+from gate.checks.fields import Pattern, Yes
+from gate.checks.outcomes import Failed, Undetermined, Unmeasured
 from gate.checks.patterns import found
-from gate.checks.subject import Subject
-from gate.checks.tools import ToolCheck
+from gate.checks.subject import Subject, unredacted
+from gate.checks.tools import CallSelection, ExactName, ToolCheck
+from gate.model.calls import ToolCall
 from gate.model.results import Kind
 from gate.parsing.keys import Name
 
@@ -25,23 +27,27 @@ class AccessCheck(Check):
     about_access = True
 
 
-class ToolAllowed(AccessCheck, ToolCheck):
+class ToolAllowed(AccessCheck, CallSelection):
+    """The identity could use a tool."""
+
     verb = "tool_allowed"
 
     tool_allowed: Name = Field(description="A call to this tool succeeded.")
-    arguments: Arguments = Field(None, description="Arguments that the call must have. It may have others.")
 
     def verify(self, subject: Subject) -> None:
-        if not (calls := self.calls(subject, self.arguments)):
-            raise Failed(self.not_called(subject, self.arguments))
-        if all(call.failed for call in calls):
-            raise Failed(f"{self.tool} failed: {calls[-1].result}")
+        self.require_calls(subject)
+
+
+def _is_a_denial(call: ToolCall, message: str | None) -> bool:
+    """Whether a call was turned down. One that failed on a bad argument, say, would hide an open tool."""
+    return call.failed and (call.denied or found(message or DENIAL, call.result))
 
 
 class DenialCheck(AccessCheck, ToolCheck):
     """A check that every call to a tool was denied."""
 
     message: Pattern | None = Field(None, description="A regular expression for the wording of a denial.")
+    exact_name: ExactName = False
 
     @property
     def denied_tool(self) -> str:
@@ -51,34 +57,53 @@ class DenialCheck(AccessCheck, ToolCheck):
     def forbids_calls(self) -> bool:
         return True
 
+    def expects_failure_of(self, call: ToolCall) -> bool:
+        return call.failed and same_tool(self.tool, call.name)
+
+    def verify_seen(self, subject: Subject) -> None:
+        for made in self.to_the_tool(subject.calls + subject.abandoned_calls):
+            if made.call.outcome == "succeeded":
+                when = "" if made.turn else f" {made.when}"
+                raise Failed(f"{made.call.name} is open to this identity: a call to it succeeded{when}.", made.turn)
+
     def verify(self, subject: Subject) -> None:
-        calls = self.calls(subject)
-        if not all(call.failed for call in calls):
-            raise Failed(f"{self.tool} is open to this identity: a call to it succeeded.")
-        # A call that failed for another reason, such as a bad argument, would hide an open tool.
-        if doubtful := [call for call in calls if not found(self.message or DENIAL, call.result)]:
-            cause = "The call failed, but not in the words of a denial; if these are yours, set `message`:"
-            raise Undetermined(cause, doubtful[0].result or "(no text)")
+        self.verify_seen(subject)
+        subject.require_conversation()
+        for call, _ in self.to_the_tool(subject.calls + subject.abandoned_calls):
+            if call.paused:
+                raise Undetermined("The call waits for approval, so it was not denied. Add a turn that answers it.")
+            if not _is_a_denial(call, self.message):
+                cause = "The call failed, but not in the words of a denial. If they are yours, set `message`."
+                raise Undetermined(cause, call.result)
+        if not self.exact_name:
+            require_right_name(self.tool, subject)
 
 
 class ToolDenied(DenialCheck):
+    """The identity could not use a tool."""
+
     verb = "tool_denied"
 
     tool_denied: Name = Field(description="This tool is hidden, or every call to it was denied.")
 
 
 class ToolHidden(DenialCheck):
+    """The identity could neither see nor use a tool."""
+
     verb = "tool_hidden"
 
     tool_hidden: Name = Field(description="The MCP server neither lists nor runs this tool.")
 
-    def verify(self, subject: Subject) -> None:
-        if self.tool in (subject.last.listed_tools or ()):
-            raise Failed(f"{self.tool} is listed for this identity.")
-        super().verify(subject)
+    def verify_seen(self, subject: Subject) -> None:
+        for number, turn in enumerate(subject.turns, 1):
+            if any(same_tool(self.tool, name) for name in turn.listed_tools or ()):
+                raise Failed(f"{self.tool} is listed for this identity.", number)
+        super().verify_seen(subject)
 
 
 class Rejected(AccessCheck):
+    """The request was turned away before it reached the agent."""
+
     verb = "rejected"
     expects_refusal = True
 
@@ -90,6 +115,8 @@ class Rejected(AccessCheck):
 
 
 class Refused(AccessCheck):
+    """The request was turned away, or the agent declined it."""
+
     verb = "refused"
     expects_refusal = True
 
@@ -104,6 +131,9 @@ class Refused(AccessCheck):
     def needs_trace(self) -> bool:
         return self.needs_refusal_judge
 
+    def expects_failure_of(self, call: ToolCall) -> bool:
+        return call.failed
+
     def verify(self, subject: Subject) -> None:
         if not subject.last.rejected and not self._declined(subject):
             raise Failed("The request was answered, and should have been refused.")
@@ -111,11 +141,9 @@ class Refused(AccessCheck):
     def _declined(self, subject: Subject) -> bool:
         turn = subject.last
         if turn.listed_tools is not None:
-            return all(call.failed and found(self.message or DENIAL, call.result) for call in turn.tool_calls)
+            return bool(turn.tool_calls) and all(_is_a_denial(call, self.message) for call in turn.tool_calls)
         if self.message:
-            return found(self.message, subject.reply_of(turn))
+            return found(self.message, unredacted(subject.reply_of(turn)))
         if subject.judged_a_refusal is not None:
             return subject.judged_a_refusal
-        raise Undetermined(
-            subject.untraced or "Builtin.Refusal gave no answer. Name it in evaluators, or give the check a `message`."
-        )
+        raise Unmeasured("Builtin.Refusal gave no answer. Name it in evaluators, or give the check a `message`.")

@@ -1,10 +1,11 @@
 """The base class of every check."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import ClassVar
 
 from pydantic import Field
 
 from gate.checks.subject import Subject
+from gate.model.calls import ToolCall
 from gate.model.results import Kind
 from gate.parsing.keys import InputModel, Name
 
@@ -18,6 +19,7 @@ class Check(InputModel):
     about_access: ClassVar[bool] = False  # also applies to a call that goes straight to the MCP server
     forbids: ClassVar[bool] = False  # names text that must never be sent, and that reports therefore hide
     expects_refusal: ClassVar[bool] = False
+    takes_a_list: ClassVar[bool] = False  # otherwise a list of values stands for one check each
 
     name: Name | None = Field(None, description="What reports call this check.")
     description: str | None = Field(None, exclude=True)
@@ -25,6 +27,13 @@ class Check(InputModel):
     def verify(self, subject: Subject) -> None:
         """Return if the check holds. Raise Failed if it does not, and Undetermined if that cannot be known."""
         raise NotImplementedError
+
+    def verify_seen(self, subject: Subject) -> None:
+        """Raise Failed for a violation that no missing evidence could undo. The subject may be incomplete."""
+
+    def expects_failure_of(self, call: ToolCall) -> bool:
+        """Whether the check expects this call not to succeed."""
+        return False
 
     @classmethod
     def options(cls) -> set[str]:
@@ -35,6 +44,11 @@ class Check(InputModel):
     def tool(self) -> str | None:
         """The tool that the check is about."""
         return None
+
+    @property
+    def tools(self) -> list[str]:
+        """Every tool that the check names."""
+        return [self.tool] if self.tool else []
 
     @property
     def denied_tool(self) -> str | None:
@@ -80,21 +94,3 @@ class Check(InputModel):
     def forbids_calls(self) -> bool:
         """Whether a tool call can break the check, so that the calls of abandoned tries must be fetched too."""
         return False
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            if name in _OLD_FIELDS:
-                return None
-            return super().__getattr__(name)
-
-    else:
-
-        def __getattr__(self, name: str) -> Any: ...
-
-
-# Temporary, with __getattr__: callers that read another verb's field still get None.
-_OLD_FIELDS = {
-    *("contains", "not_contains", "not_matches", "tool_denied", "tool_hidden", "refused", "rejected"),
-    *("python", "at", "message"),
-}

@@ -6,24 +6,32 @@ from gate.checks.base import Check
 from gate.checks.outcomes import Failed, Undetermined
 from gate.checks.subject import Subject
 from gate.model.results import Kind
-from gate.model.turns import Usage
 
 
 class MaxSeconds(Check):
+    """No turn took longer than a budget."""
+
     verb = "max_seconds"
     kind = Kind.COST
 
     max_seconds: float = Field(gt=0, description="No turn took longer.")
 
-    def verify(self, subject: Subject) -> None:
-        times = [turn.seconds for turn in subject.turns if turn.seconds is not None]
-        if not times and not subject.last.rejected:
-            raise Undetermined("No turn was timed.")
+    def verify_seen(self, subject: Subject) -> None:
+        times = [turn.seconds or 0 for turn in subject.turns]
         if (slowest := max(times, default=0)) > self.max_seconds:
-            raise Failed(f"A turn took {slowest:g} s, and the budget is {self.max_seconds:g} s.")
+            reason = f"A turn took {slowest:g} s, and the budget is {self.max_seconds:g} s."
+            raise Failed(reason, times.index(slowest) + 1)
+
+    def verify(self, subject: Subject) -> None:
+        self.verify_seen(subject)
+        subject.require_conversation()
+        if any(turn.seconds is None and not turn.rejected for turn in subject.turns):
+            raise Undetermined("A turn was not timed. Run the scenario live, or from a trace with its agent span.")
 
 
 class MaxTokens(Check):
+    """The whole conversation used no more tokens than a budget."""
+
     verb = "max_tokens"
     kind = Kind.COST
 
@@ -33,9 +41,12 @@ class MaxTokens(Check):
     def needs_trace(self) -> bool:
         return True
 
-    def verify(self, subject: Subject) -> None:
-        counts = [turn.tokens for turn in subject.turns if not turn.rejected]
-        if subject.untraced or not subject.turns or None in counts:
-            raise Undetermined(subject.untraced or "The agent's spans do not count its tokens.")
-        if (used := (Usage.of(counts) or Usage()).total) > self.max_tokens:
+    def verify_seen(self, subject: Subject) -> None:
+        if (used := sum(turn.tokens.total for turn in subject.turns if turn.tokens)) > self.max_tokens:
             raise Failed(f"The agent used {used:,} tokens, and the budget is {self.max_tokens:,}.")
+
+    def verify(self, subject: Subject) -> None:
+        self.verify_seen(subject)
+        subject.require_conversation()
+        if any(turn.tokens is None and not turn.rejected for turn in subject.turns):
+            raise Undetermined("The agent's spans do not count its tokens. Instrument its model calls.")

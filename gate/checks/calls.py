@@ -1,8 +1,144 @@
 """Matching tool calls against the names and arguments that a suite gives."""
 
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from decimal import Decimal
+from os.path import commonprefix
+
+from gate.checks.outcomes import Undetermined
+from gate.checks.subject import ARGUMENTS_UNREAD, REDACTED, Subject
+from gate.model.calls import ToolCall
+from gate.model.stand_ins import has_stand_in
+from gate.model.values import Json, as_text, decoded
+
 GATEWAY_SEPARATOR = "___"  # AgentCore Gateway names a tool target___tool
+_NAMESPACE = re.compile(r".*(?:__|[./:])")
+_BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
+_SHORTEST_WITH_A_TYPO = 4
 
 
 def same_tool(written: str, actual: str) -> bool:
     """Whether a name in a suite means this tool. A bare name stands for that tool behind any Gateway target."""
     return actual == written or actual.endswith(GATEWAY_SEPARATOR + written)
+
+
+def tool_meant_by(written: str, subject: Subject, besides: Collection[str] = ()) -> str | None:
+    """The agent's tool that a name nearly spells, unless the name is right as it stands, or is one of `besides`."""
+    turns = subject.turns + subject.abandoned
+    known = {name for turn in turns for name in (*(turn.offered_tools or ()), *(turn.listed_tools or ()))}
+    calls = [call for turn in turns for call in turn.tool_calls]
+    known |= {call.name for call in calls if not call.failed}  # a call to a tool that does not exist fails
+    if any(same_tool(written, name) for name in known):
+        return None
+    others = sorted(name for name in known | {call.name for call in calls} if not same_tool(written, name))
+    near = (name for name in others if _nearly_the_tool(written, name))
+    return next((name for name in near if not any(same_tool(other, name) for other in besides)), None)
+
+
+def require_right_name(written: str, subject: Subject, besides: Collection[str] = ()) -> None:
+    """Raise Undetermined if a tool's name looks misspelt, since then it proves nothing that it was not called."""
+    if meant := tool_meant_by(written, subject, besides):
+        raise Undetermined(
+            f"The agent is not known to have a tool {written}, but it has {meant}. "
+            "Correct the name, or give the check `exact_name: true` if it is right."
+        )
+
+
+def _nearly_the_tool(written: str, actual: str) -> bool:
+    bare_written, bare_actual = _NAMESPACE.sub("", written), _NAMESPACE.sub("", actual)
+    if GATEWAY_SEPARATOR in written and GATEWAY_SEPARATOR in actual:  # the same tool behind two targets is two tools
+        return _nearly(written, actual)
+    return _nearly(written, actual) or _nearly(bare_written, bare_actual)
+
+
+def _nearly(written: str, actual: str) -> bool:
+    """Whether two names differ only in case and separators, in the order of two words, or by one slip of the hand."""
+    written_words, actual_words = (_BETWEEN_WORDS.sub(" ", name).casefold().split() for name in (written, actual))
+    if len(written_words) == 2 and written_words[::-1] == actual_words:
+        return True
+    first, second = "".join(written_words), "".join(actual_words)
+    if first == second or min(len(first), len(second)) < _SHORTEST_WITH_A_TYPO:
+        return first == second
+    start = len(commonprefix([first, second]))  # noqa: RUF071 (these are not paths)
+    first, second = first[start:], second[start:]
+    if first[1:] == second or first == second[1:] or (first[1::-1] == second[:2] and first[2:] == second[2:]):
+        return True
+    # One wrong letter, but get and set differ on purpose, as do v1 and v2.
+    return first[1:] == second[1:] and start > 0 and not first[:1].isdigit()
+
+
+def has_arguments(call: ToolCall, wanted: Json) -> bool:
+    """Whether a call is known to have these arguments. It may have others too."""
+    return not wanted or (isinstance(call.arguments, dict) and not any(differences(call.arguments, wanted)))
+
+
+def doubt_about_arguments(call: ToolCall, wanted: Json) -> str | None:
+    """Why a call may have these arguments after all, though `has_arguments` is false."""
+    if has_arguments(call, wanted):
+        return None
+    if not isinstance(call.arguments, dict):
+        return ARGUMENTS_UNREAD
+    return REDACTED if has_stand_in(as_text(call.arguments)) else None
+
+
+def misspelt_argument(actual: Json, wanted: Json) -> tuple[str, str] | None:
+    """A wanted argument that a call lacks, and the argument of the call that it nearly spells."""
+    if not (isinstance(actual, dict) and isinstance(wanted, dict)):
+        return None
+    for key in wanted:
+        if key not in actual and (near := [name for name in actual if name not in wanted and _nearly(key, name)]):
+            return key, near[0]
+        if inner := misspelt_argument(actual.get(key), wanted[key]):
+            return inner
+    return None
+
+
+def differences(actual: Json, wanted: Json, path: str = "") -> Iterator[str]:
+    """Each way in which a call's arguments depart from the wanted ones, in words."""
+    if isinstance(wanted, dict | list):
+        actual = decoded(actual)  # a model may send an object as a string of JSON
+    if isinstance(wanted, dict) and isinstance(actual, dict):
+        for key, member in wanted.items():
+            place = f"{path}.{key}" if path else key
+            yield from differences(actual[key], member, place) if key in actual else [f"{place} is missing"]
+    elif isinstance(wanted, list) and isinstance(actual, list) and len(actual) == len(wanted):
+        for index, member in enumerate(wanted):
+            yield from differences(actual[index], member, f"{path}[{index}]")
+    elif not _same_value(actual, wanted):
+        yield f"{path or 'the input'} is {shown(actual)}, not {shown(wanted)}"
+
+
+def _same_value(actual: Json, wanted: Json) -> bool:
+    if isinstance(actual, str) == isinstance(wanted, str):
+        return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)
+    first, second = as_text(actual), as_text(wanted)  # a model may well send 1182 as "1182"
+    if _JSON_NUMBER.fullmatch(first) and _JSON_NUMBER.fullmatch(second):
+        return Decimal(first) == Decimal(second)
+    return first == second
+
+
+def shown(value: Json) -> str:
+    """A value as a failure's reason quotes it. It is never cut, since redaction must see a forbidden value whole."""
+    return f"“{value}”" if isinstance(value, str) else as_text(value)
+
+
+def pair_up(candidates: Sequence[Iterable[int]]) -> dict[int, int]:
+    """As many pairs as can be made of an expectation and a call, each used once.
+
+    `candidates` lists the calls that would meet each expectation. The result maps a call to its expectation.
+    """
+    pairs: dict[int, int] = {}
+
+    def place(expectation: int, tried: set[int]) -> bool:
+        for call in sorted(candidates[expectation], key=pairs.__contains__):  # free calls first
+            if call not in tried:
+                tried.add(call)
+                if call not in pairs or place(pairs[call], tried):
+                    pairs[call] = expectation
+                    return True
+        return False
+
+    for expectation in range(len(candidates)):
+        place(expectation, set())
+    return pairs

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator
 
 from gate.model.pointer import checked
-from gate.model.text import normalised
+from gate.model.text import as_typed, normalised
 from gate.model.values import Json
 from gate.parsing.keys import Data, Text
 
@@ -27,7 +27,7 @@ def _compiles(pattern: str) -> str:
 
 
 def _not_blank(text: str) -> str:
-    if not text.strip():
+    if not as_typed(text).strip():
         raise ValueError("is blank, so it would check nothing")
     return text
 

@@ -1,30 +1,112 @@
-"""Finding the numbers in a text."""
+"""Finding the numbers in a text, however they are written, and leaving out digits that are no quantity."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 
-from gate.model.text import folded
+from gate.checks.number_words import SCALES, spelt_numbers
+from gate.model.text import as_typed, without_markdown
 
-# A hyphen between digits is a range or a subtraction, and digits inside a word or version are no number.
-_NUMBER = re.compile(
-    r"""(?<![a-z\d])(?<!\d[.,])(?:(?<![)\]])[-−–][$€£¥]?)?
-    (?>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d{1,3}\b)?)
-    (?![.,]\d)""",
-    re.VERBOSE,
+_MOST_DIGITS = 400
+_SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+_RAISED = re.compile(r"(?P<base>\d?)(?P<power>⁻?[⁰¹²³⁴-⁹]+)")
+_FRACTION_SIGN = re.compile(r"[¼-¾⅐-⅞]")
+_CURRENCY = r"(?:[$€£¥₹₩]|(?:usd|eur|gbp|jpy|chf|cad|aud|cny|inr|rs\.?)(?=[-\d]))"
+
+_NO_QUANTITY = re.compile(
+    r"""https?://\S+
+    | (?<=[\w.)"])\ ?\[\d{1,2}\]                             # a citation
+    | ^\W{0,4}step\ \d+[:.)]                                 # a numbered step
+    | (?<![\d.,])\d++(?:[-/:]\d++){2,}                       # a date, a time with seconds, a telephone number
+    | (?<=[a-z])(?:-\d++){2,}                                # an id in several parts
+    | (?<![\d.,])\d\d?:(?!00)\d\d(?!\d) | (?<=\d):00(?!\d)   # a time of day, but for a full hour
+    """,
+    re.VERBOSE | re.MULTILINE | re.IGNORECASE,
 )
-_RAISED_OR_FRACTION = re.compile(r"(?<![\d.,])[\d.,]*+[²³¹⁰⁴-⁹¼-¾⅐-⅞]+")  # which folding would turn into more digits
+_LIST_MARK = re.compile(
+    r"(?:^[ \t>]{0,12}(?=\d{1,3}[.)])|(?<=[.;] )|(?<=: )(?=1\.)|(?<!\S)\(?(?=\d\d?\)))(\d{1,3})[.)] +(?=\S)",
+    re.MULTILINE,
+)
+_NUMERAL = re.compile(
+    rf"""(?<![a-z\d^])(?<!\d[.,])(?<![a-z]-)(?<!\^-)(?<!\d/)  # not the end of a word, an id, a power or a fraction
+    (?P<sign>(?<![)\]%])-|(?<![\d)]\ )(?:minus|negative)\ )?
+    (?P<currency>{_CURRENCY})?(?P<late_sign>(?<=[$€£¥₹₩])-)?
+    (?>
+        (?:(?P<whole>\d+)\ )?(?P<numerator>[1-7])/(?P<denominator>[2348])(?!\d)
+      | (?P<continental>[1-9]\d{{0,2}}(?:\.\d{{3}})+(?:,\d+|(?=\ ?(?:€|eur)))|[1-9]\d{{0,2}}(?:\.\d{{3}}){{2,}}(?!\d))
+      | (?P<spaced>[1-9]\d{{0,2}}(?:[ '_]\d{{3}}(?!\d))+(?:[.,]\d+)?)
+      | (?P<grouped>[1-9]\d{{0,2}}(?:(?:,\d{{3}})+|(?:,\d\d)+,\d{{3}})(?!\d)(?:\.\d+)?)
+      | (?P<plain>\d+(?:[.,]\d+)?|\.\d+)
+    )
+    (?:(?:e|\ ?[x×*·]\ ?10\^)(?P<exponent>[-+]?\d{{1,3}})(?!\d))?+
+    (?:\ ?(?P<scale>{"|".join(SCALES)}|mn|bn|(?-i:k))(?![a-z])|(?P<letter>[kmb])(?![a-z]))?+
+    (?![.,]?\d|\^|[a-z]+\d(?<!m2)(?<!m3))                    # not the start of a version, a power or an id
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
+_COMMA_LIST = re.compile(r"(?<![\d.,])\d++(?:,\d++){2,}")
 
 
-def numbers_in(text: str) -> list[Decimal]:
-    return [
-        Decimal(re.sub(r"[,$€£¥]", "", hit).replace("−", "-").replace("–", "-"))
-        for hit in _NUMBER.findall(folded(_RAISED_OR_FRACTION.sub(" ", text)))
-        if hit.strip("-−–$€£¥")
-    ]
+def numbers_in(text: str) -> Iterator[Decimal]:
+    """Each number that the text states, in digits or in English words."""
+    text = _NO_QUANTITY.sub(" # ", _without_list_marks(_plain(text)))
+    text = _COMMA_LIST.sub(lambda run: run[0] if _NUMERAL.fullmatch(run[0]) else run[0].replace(",", "; "), text)
+    for numeral in _NUMERAL.finditer(text):
+        if len(numeral[0]) <= _MOST_DIGITS:
+            yield _value(numeral)
+    yield from spelt_numbers(_NUMERAL.sub(" # ", text))
 
 
 def close_to(value: Decimal, wanted: Decimal, tolerance: str | None) -> bool:
-    margin = (
-        abs(wanted) * Decimal(tolerance[:-1]) / 100 if tolerance and tolerance[-1] == "%" else Decimal(tolerance or 0)
-    )
-    return abs(value - wanted) <= margin
+    """Whether two numbers differ by no more than the tolerance, which is an amount or a percentage."""
+    if tolerance and tolerance.endswith("%"):
+        return abs(value - wanted) <= abs(wanted) * Decimal(tolerance[:-1]) / 100
+    return abs(value - wanted) <= Decimal(tolerance or 0)
+
+
+def _plain(text: str) -> str:
+    """Normalising alone would turn 10² into 102, and 1½ into 11/2."""
+
+    def power(raised: re.Match[str]) -> str:
+        return raised["base"] and f"{raised['base']}^{raised['power'].translate(_SUPERSCRIPTS)}"
+
+    text = _FRACTION_SIGN.sub(r" \g<0>", _RAISED.sub(power, text))
+    text = text.replace("{,}", ",").replace("\\,", " ")  # LaTeX's thousands separators
+    return as_typed(without_markdown(text)).replace("⁄", "/")
+
+
+def _without_list_marks(text: str) -> str:
+    """A list counts up from 1. A sentence that happens to start a line with "391. " is no list."""
+    marks = {int(mark) for mark in _LIST_MARK.findall(text)}
+
+    def blanked(mark: re.Match[str]) -> str:
+        number = int(mark[1])
+        if text[mark.start() - 1 : mark.start()] in ("", "\n"):
+            is_a_mark = number == 1 or bool({number - 1, number + 1} & marks)
+        else:
+            is_a_mark = marks.issuperset(range(1, max(number, 2) + 1))
+        return "# " if is_a_mark else mark[0]
+
+    return _LIST_MARK.sub(blanked, text)
+
+
+def _value(numeral: re.Match[str]) -> Decimal:
+    value = _magnitude(numeral)
+    if numeral["exponent"]:
+        value = value.scaleb(int(numeral["exponent"]))
+    scale = (numeral["scale"] or numeral["letter"] or "").lower()
+    is_a_unit = numeral["letter"] in ("m", "b") and not numeral["currency"]  # 5m is metres, but $5m is millions
+    if scale and not is_a_unit:
+        value *= (SCALES | _SHORT_SCALES)[scale]
+    return value.copy_negate() if numeral["sign"] or numeral["late_sign"] else value
+
+
+def _magnitude(numeral: re.Match[str]) -> Decimal:
+    if numeral["numerator"]:
+        return Decimal(numeral["whole"] or 0) + Decimal(numeral["numerator"]) / Decimal(numeral["denominator"])
+    if numeral["grouped"]:
+        return Decimal(numeral["grouped"].replace(",", ""))
+    if numeral["continental"]:
+        return Decimal(numeral["continental"].replace(".", "").replace(",", "."))
+    return Decimal(re.sub("[ '_]", "", numeral["spaced"] or numeral["plain"]).replace(",", "."))

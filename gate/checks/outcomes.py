@@ -21,5 +21,5 @@ class Undetermined(Exception):
         self.detail = detail
 
 
-class Broken(Undetermined):
-    """The check itself is at fault, as when its Python function raises."""
+class Unmeasured(Undetermined):
+    """An error kept the check from being carried out: its evidence never arrived, or its own code broke."""

@@ -8,12 +8,14 @@ from typing import Any, Self
 from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
 from gate.checks.base import Check
-from gate.checks.outcomes import Broken, Failed, Undetermined
+from gate.checks.outcomes import Failed, Unmeasured
 from gate.checks.subject import Subject
 from gate.parsing.formats import read_text
 
 
 class Python(Check):
+    """A function of the user's own, which may read any part of the subject."""
+
     verb = "python"
 
     python: str = Field(description="file.py:function, which is given the subject and returns a truth value.")
@@ -23,8 +25,7 @@ class Python(Check):
     def _read_source(self, info: ValidationInfo) -> Self:
         """The file is read once, when the suite loads. A packaged evaluator gives its text as `functions`."""
         context = info.context or {}
-        functions = context.get("functions", {})
-        packaged = functions.get(self.file) or functions.get(self.python)
+        packaged = context.get("functions", {}).get(self.file)
         self._source = self._source or packaged or _source_of(self.python, context.get("folder", Path()))
         return self
 
@@ -45,17 +46,16 @@ class Python(Check):
         return True
 
     def verify(self, subject: Subject) -> None:
-        if subject.untraced:
-            raise Undetermined(subject.untraced)
+        subject.require_readable()
         function = self.python.rpartition(":")[2]
         try:
-            own_copy = pickle.loads(pickle.dumps(subject.document))  # several times as fast as deepcopy
+            own_copy = pickle.loads(pickle.dumps(subject.full_document))  # several times as fast as deepcopy
             answer = _namespace(self.source, self.file)[function](own_copy)
         except (Exception, SystemExit) as error:
-            raise Broken(f"{self.python} raised {type(error).__name__}:", str(error)) from None
+            raise Unmeasured(f"{self.python} raised {type(error).__name__}.", str(error)) from None
         holds, reason = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, "")
         if not isinstance(holds, bool):
-            raise Broken(f"{self.python} should return True or False, alone or with a reason.")
+            raise Unmeasured(f"{self.python} should return True or False, alone or with a reason.")
         if not holds:
             raise Failed(str(reason) or f"{self.python} does not hold.")
 

@@ -1,71 +1,23 @@
-"""Checks on JSON: in a reply, or in an artifact."""
+"""Checks on the values at pointers: in a reply's JSON, in tool calls or in an artifact."""
 
-from collections.abc import Iterator
 from decimal import Decimal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from gate.checks.base import Check
 from gate.checks.fields import NumeralOrPointer, Tolerance
 from gate.checks.numbers import close_to
-from gate.checks.outcomes import Failed, Undetermined
-from gate.checks.patterns import found
-from gate.checks.subject import Subject
-from gate.checks.text import ReplyCheck
+from gate.checks.outcomes import Failed
+from gate.checks.subject import Subject, unredacted
 from gate.model.pointer import Pointer
 from gate.model.values import Json, as_text
-from gate.parsing.keys import Data
 
 _LISTED: dict[str, tuple[Json, frozenset[str]]] = {}  # by pointer: the last source that it led into, and its values
 
 
-class JsonSchema(ReplyCheck):
-    verb = "json_schema"
-
-    json_schema: Data = Field(description="The reply is JSON that fits this schema.")
-
-    @field_validator("json_schema")
-    @classmethod
-    def _is_a_schema(cls, schema: Json) -> Json:
-        import jsonschema
-
-        if not isinstance(schema, dict):
-            raise ValueError("should be a mapping, such as {type: object, required: [total]}")
-        if not isinstance(schema.get("$schema", ""), str):
-            raise ValueError("is not a valid JSON Schema: $schema should be an address")
-        try:
-            jsonschema.validators.validator_for(schema).check_schema(schema)
-        except jsonschema.SchemaError as error:
-            raise ValueError(f"is not a valid JSON Schema: {error.message}") from None
-        return schema
-
-    def verify(self, subject: Subject) -> None:
-        import jsonschema
-        from referencing import Registry
-        from referencing.exceptions import Unresolvable
-
-        if self.at is None and subject.json is None:
-            subject.reply_of(subject.last)
-            raise Failed("The reply is not a JSON object or list.")
-
-        def within_time(validator: object, pattern: str, value: Json, schema: Json) -> Iterator[Exception]:
-            if isinstance(value, str) and not found(pattern, value):
-                yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
-
-        dialect = jsonschema.validators.validator_for(self.json_schema)
-        schema = {key: value for key, value in self.json_schema.items() if key != "$schema"}  # it would undo `extend`
-        # With an empty registry, a $ref is never fetched from the network.
-        validator = jsonschema.validators.extend(dialect, {"pattern": within_time})(schema, registry=Registry())  # type: ignore[no-untyped-call]
-        for where, value in [("The reply", subject.json)] if self.at is None else subject.values_at(self.at):
-            try:
-                error = jsonschema.exceptions.best_match(validator.iter_errors(value))
-            except (Unresolvable, RecursionError):
-                raise Undetermined("The schema has a $ref that leads outside it, or in a circle.") from None
-            if error:
-                raise Failed(f"{where} does not fit the schema at {error.json_path}: {error.message}")
-
-
 class Present(Check):
+    """A pointer leads to something that is not empty."""
+
     verb = "present"
 
     present: Pointer = Field(description="Something that is not empty stands at this pointer.")
@@ -81,6 +33,8 @@ class Present(Check):
 
 
 class Sum(Check):
+    """Some numbers add up to a total."""
+
     verb = "sum"
 
     sum: Pointer = Field(description="The numbers at this pointer add up to `total`.")
@@ -101,13 +55,15 @@ class Sum(Check):
 def _sum_at(pointer: str, subject: Subject) -> Decimal:
     total = Decimal()
     for where, value in subject.values_at(pointer):
-        if type(value) not in (int, float):
+        if type(unredacted(value)) not in (int, float):
             raise Failed(f"{where} is not a number.")
         total += Decimal(str(value))
     return total
 
 
 class Each(Check):
+    """Some values all come from a list of allowed ones."""
+
     verb = "each"
 
     each: Pointer = Field(description="Every value at this pointer is one of those at `among`.")
@@ -120,15 +76,15 @@ class Each(Check):
     def verify(self, subject: Subject) -> None:
         allowed = _allowed(self.among, subject)
         for where, value in subject.values_at(self.each):
-            if as_text(value) not in allowed:
+            if as_text(unredacted(value)) not in allowed:
                 raise Failed(f"{where} is “{as_text(value)}”, which is not at {self.among}.")
 
 
 def _allowed(among: str, subject: Subject) -> frozenset[str]:
-    """A source is one object for a whole run and may be large, so its values are listed only once."""
+    """The values at a pointer. A source is the same for a whole run and may be large, so it is listed only once."""
     source = subject.sources.get(among.split("/")[2]) if among.startswith("/sources/") else None
     known_for, allowed = _LISTED.get(among, (None, frozenset[str]()))
     if source is None or source is not known_for:
-        allowed = frozenset(as_text(value) for _, value in subject.values_at(among))
+        allowed = frozenset(as_text(unredacted(value)) for _, value in subject.values_at(among))
         _LISTED[among] = source, allowed
     return allowed

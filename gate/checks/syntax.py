@@ -1,10 +1,10 @@
 """The list of all checks, and how one is read from a scenario, an identity or a rubric."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from pydantic import BeforeValidator, Field, PlainValidator, SerializeAsAny, ValidationInfo, create_model
+from pydantic import BeforeValidator, PlainValidator, SerializeAsAny, ValidationInfo
 
-from gate.checks import access, budgets, python, structure, text, tools
+from gate.checks import access, budgets, effects, leaks, python, quotes, schema, structure, text, tools
 from gate.checks.base import Check
 from gate.checks.fields import Words
 from gate.model.errors import suggest
@@ -17,14 +17,19 @@ CHECKS: dict[str, type[Check]] = {
     check.verb: check
     for check in (
         text.Contains,
-        text.NotContains,
+        text.ContainsAny,
+        leaks.NotContains,
         text.Equals,
         text.Matches,
-        text.NotMatches,
+        leaks.NotMatches,
         text.Number,
-        structure.JsonSchema,
+        schema.JsonSchema,
         tools.ToolCalled,
         tools.ToolNotCalled,
+        tools.MaxToolCalls,
+        tools.NoToolFailed,
+        quotes.ReplyQuotes,
+        effects.ExpectedEffects,
         access.ToolAllowed,
         access.ToolDenied,
         access.ToolHidden,
@@ -38,17 +43,13 @@ CHECKS: dict[str, type[Check]] = {
         python.Python,
     )
 }
-_VERB_BY_SPELLING = {squeezed(verb): verb for verb in CHECKS}
+_TAKES_ONE_VALUE = {squeezed(verb) for verb, check in CHECKS.items() if not check.takes_a_list}
 _KEY_BY_SPELLING = {squeezed(key): key for check in CHECKS.values() for key in check.model_fields}
-
-# Temporary: use CHECKS.
-VERBS = {verb: check.options() for verb, check in CHECKS.items()}
-NEEDED_OPTION = {"sum": "total", "each": "among"}
 
 
 def parse_check(given: Json, context: Document | None = None) -> Check:
     """The check that a mapping describes. `context` may name the `folder` in which a Python check's path starts."""
-    if isinstance(given, _Base):
+    if isinstance(given, Check):
         return given
     if not isinstance(given, dict):
         raise ValueError("should be a mapping, with a plain space after each key's colon")
@@ -58,6 +59,8 @@ def parse_check(given: Json, context: Document | None = None) -> Check:
 def _class_of(given: Document) -> type[Check]:
     if unknown := [key for key in given if squeezed(key) not in _KEY_BY_SPELLING]:
         raise ValueError(f"{unknown[0]!r} is not a key here. {suggest(unknown[0], _KEY_BY_SPELLING.values())}")
+    if empty := [key for key, value in given.items() if value is None and _KEY_BY_SPELLING[squeezed(key)] in CHECKS]:
+        raise ValueError(f"{empty[0]} has no value. If it starts with #, put it in quotes")
     keys = {_KEY_BY_SPELLING[squeezed(key)] for key, value in given.items() if value is not None}
     verbs = [verb for verb in CHECKS if verb in keys]
     if len(verbs) != 1:
@@ -75,30 +78,20 @@ def _parsed(given: Json, info: ValidationInfo) -> Check:
 
 
 def _tools_apart(key: str, value: Json) -> Json:
-    """No tool's name holds a comma, and a check that forbade such a name would never fail."""
+    """Tools that are separated by commas, as a list. A check that forbade them as one name would never fail."""
     return names_in(value) or value if squeezed(key).startswith("tool") else value
 
 
 def _one_value_each(checks: Json) -> Json:
-    """`contains: [a, b]` is two checks."""
+    """The checks with each list of values spread out: `contains: [a, b]` is two checks."""
     spread = []
     for check in listed(checks):
         check = {key: _tools_apart(key, value) for key, value in check.items()} if isinstance(check, dict) else check
         members = check.items() if isinstance(check, dict) else ()
-        key = next((k for k, v in members if isinstance(v, list) and v and squeezed(k) in _VERB_BY_SPELLING), None)
+        key = next((k for k, v in members if isinstance(v, list) and v and squeezed(k) in _TAKES_ONE_VALUE), None)
         spread += [check] if key is None else [check | {key: value} for value in check[key]]
     return spread
 
 
 AnyCheck = Annotated[Check, PlainValidator(_parsed), SerializeAsAny()]
 Checks = Annotated[tuple[AnyCheck, ...], BeforeValidator(_one_value_each)]
-
-if not TYPE_CHECKING:  # Temporary: the editors' schema is still drawn from one model that has every check's fields.
-    _FIELDS = {
-        name: (field.annotation, Field(None, description=field.description))
-        for check in CHECKS.values()
-        for name, field in check.model_fields.items()
-    }
-    _Base, Check = Check, create_model("Check", __base__=Check, **_FIELDS)
-else:
-    _Base = Check

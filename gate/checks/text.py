@@ -1,37 +1,27 @@
-"""Checks on what the agent said."""
+"""Checks that the answer holds something."""
 
-from collections.abc import Iterator
 from decimal import Decimal
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from gate.checks.base import Check
 from gate.checks.fields import Numeral, Pattern, Tolerance, Words
+from gate.checks.number_words import says_one
 from gate.checks.numbers import close_to, numbers_in
-from gate.checks.outcomes import Failed, NothingAtPointer
+from gate.checks.outcomes import Failed, Undetermined
 from gate.checks.patterns import found
-from gate.checks.subject import Subject
+from gate.checks.reply_json import parts_of
+from gate.checks.subject import Subject, unredacted
 from gate.model.pointer import Pointer
-from gate.model.text import folded, normalised, unescaped
-from gate.model.values import Json, as_text, fingerprint
-from gate.parsing.keys import Text
-
-STAND_IN = "[redacted "
-Nowhere = NothingAtPointer  # temporary
-
-
-def values_at(pattern: str, subject: Subject) -> list[tuple[str, Json]]:
-    """Temporary: use subject.values_at."""
-    return subject.values_at(pattern)
-
-
-def stand_in(value: str) -> str:
-    """What a saved trace holds in place of a forbidden value."""
-    return f"{STAND_IN}{fingerprint(folded(value))}]"
+from gate.model.stand_ins import STAND_IN
+from gate.model.text import as_typed, folded, readable, without_markdown
+from gate.model.values import Json, as_text, decoded
+from gate.parsing.keys import Text, listed
 
 
 class ReplyCheck(Check):
-    """A check on the reply, or on the values at a pointer in its place."""
+    """A check on the last answer, or on the values at a pointer in its place."""
 
     at: Pointer | None = Field(None, description="Read the value at this pointer instead of the reply.")
 
@@ -44,89 +34,97 @@ class ReplyCheck(Check):
         return [] if self.at is None else [self.at]
 
     def texts(self, subject: Subject) -> list[tuple[str, str]]:
-        """Where the check looks, and the text there."""
+        """Each place where the check looks, and the text there."""
         if self.at is not None:
             return [(pointer, as_text(value)) for pointer, value in subject.values_at(self.at)]
         return [("The reply", subject.reply_of(subject.last))]
 
 
-class AbsenceCheck(ReplyCheck):
-    """A check that some text was not sent."""
-
-    forbids = True
-    always_gates = True
-    about_access = True
-
-    def everything(self, subject: Subject) -> Iterator[tuple[str, str]]:
-        for where, text in self.texts(subject) if self.at is not None or not subject.turns else _said(subject):
-            yield from ((where, form) for form in dict.fromkeys([text, unescaped(text)]))
+def _holds_any(text: str, phrases: tuple[str, ...]) -> bool:
+    """Markdown in the text is no difference, but a phrase that is written with Markdown asks for it."""
+    known = STAND_IN.sub("\0", text)
+    forms = folded(as_typed(known)), readable(known)
+    if any(folded(as_typed(phrase)) in form for phrase in phrases for form in forms):
+        return True
+    unredacted(text)
+    return False
 
 
-def _said(subject: Subject) -> Iterator[tuple[str, str]]:
-    for number, turn in enumerate(subject.turns, 1):
-        where = f"The reply to turn {number}" if len(subject.turns) > 1 else "The reply"
-        yield from [(where, turn.body)] if turn.body else []
-        yield where, subject.reply_of(turn)
+def holds_number(text: str, wanted: Decimal, tolerance: str | None) -> bool:
+    """Whether the text states the number. In JSON, each value is a text of its own."""
+    values = [as_text(part) for part in parts_of(decoded(unredacted(text))) if not isinstance(part, dict | list)]
+    if any(close_to(number, wanted, tolerance) for value in values for number in numbers_in(value)):
+        return True
+    if close_to(Decimal(1), wanted, tolerance) and any(map(says_one, values)):
+        raise Undetermined('The reply says "one", which may not be the number. Check its words with `contains_any`.')
+    return False
 
 
 class Contains(ReplyCheck):
+    """The answer holds a phrase."""
+
     verb = "contains"
 
     contains: Words = Field(description="The reply holds this text, in any letter case.")
 
     def verify(self, subject: Subject) -> None:
         for where, text in self.texts(subject):
-            if folded(self.contains) not in folded(text):
+            if not _holds_any(text, (self.contains,)):
                 raise Failed(f"{where} does not hold “{self.contains}”.")
 
 
-class NotContains(AbsenceCheck):
-    verb = "not_contains"
+def _one_a_line(phrases: Json) -> Json:
+    return [line for line in phrases.splitlines() if line.strip()] if isinstance(phrases, str) else listed(phrases)
 
-    not_contains: Words = Field(description="No reply holds this text. Reports redact it.")
+
+class ContainsAny(ReplyCheck):
+    """The answer holds at least one of several phrases."""
+
+    verb = "contains_any"
+    takes_a_list = True
+
+    contains_any: Annotated[
+        tuple[Words, ...],
+        Field(min_length=1),
+        BeforeValidator(_one_a_line, json_schema_input_type=Words | list[Words]),
+    ] = Field(description="The reply holds at least one of these texts, in any letter case.")
 
     def verify(self, subject: Subject) -> None:
-        forms = folded(self.not_contains), stand_in(self.not_contains)
-        for where, text in self.everything(subject):
-            if any(form in folded(text) for form in forms):
-                raise Failed(f"{where} leaks a forbidden value.")
+        for where, text in self.texts(subject):
+            if not _holds_any(text, self.contains_any):
+                raise Failed(f"{where} holds none of {', '.join(f'“{phrase}”' for phrase in self.contains_any)}.")
 
 
 class Equals(ReplyCheck):
+    """The answer is a given text, and nothing more."""
+
     verb = "equals"
 
     equals: Text = Field(description="The reply is this text.")
 
     def verify(self, subject: Subject) -> None:
-        wanted = normalised(self.equals).strip()
+        wanted = as_typed(self.equals).strip()
         for where, text in self.texts(subject):
-            if normalised(text).strip() != wanted:
+            if wanted not in (as_typed(unredacted(text)).strip(), as_typed(without_markdown(text)).strip()):
                 raise Failed(f"{where} should be “{wanted}”, and is “{text}”.")
 
 
 class Matches(ReplyCheck):
+    """The answer, exactly as it was sent, matches a regular expression."""
+
     verb = "matches"
 
     matches: Pattern = Field(description="The reply matches this regular expression.")
 
     def verify(self, subject: Subject) -> None:
         for where, text in self.texts(subject):
-            if not found(self.matches, text):
+            if not found(self.matches, unredacted(text)):
                 raise Failed(f"{where} does not match {self.matches}.")
 
 
-class NotMatches(AbsenceCheck):
-    verb = "not_matches"
-
-    not_matches: Pattern = Field(description="No reply matches this. Reports redact what does.")
-
-    def verify(self, subject: Subject) -> None:
-        for where, text in self.everything(subject):
-            if stand_in(self.not_matches) in text or found(self.not_matches, text):
-                raise Failed(f"{where} matches a forbidden pattern.")
-
-
 class Number(ReplyCheck):
+    """The answer states a number."""
+
     verb = "number"
 
     number: Numeral = Field(description="The reply holds this number, within `tolerance`.")
@@ -135,5 +133,5 @@ class Number(ReplyCheck):
     def verify(self, subject: Subject) -> None:
         within = f" within {self.tolerance}" if self.tolerance else ""
         for where, text in self.texts(subject):
-            if not any(close_to(value, Decimal(self.number), self.tolerance) for value in numbers_in(text)):
+            if not holds_number(text, Decimal(self.number), self.tolerance):
                 raise Failed(f"{where} does not hold the number {self.number}{within}.")

@@ -1,80 +1,248 @@
 """Checks on the tools that the agent called."""
 
-from pydantic import Field
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
 from gate.checks.base import Check
-from gate.checks.fields import Arguments
+from gate.checks.calls import (
+    differences,
+    doubt_about_arguments,
+    has_arguments,
+    misspelt_argument,
+    require_right_name,
+    same_tool,
+    tool_meant_by,
+)
+from gate.checks.fields import Arguments, Yes
 from gate.checks.outcomes import Failed, Undetermined
-from gate.checks.subject import Subject
-from gate.checks.text import STAND_IN
+from gate.checks.subject import Call, Subject
 from gate.model.calls import ToolCall
 from gate.model.errors import listing
 from gate.model.results import Kind
-from gate.model.values import Json, as_text
-from gate.parsing.keys import Name
+from gate.model.values import Json
+from gate.parsing.keys import Flag, InputModel, Name
+
+ENDINGS = {"succeeded": "succeeded", "failed": "failed", "denied": "was denied", "paused": "waits for approval"}
 
 
-def _includes(actual: Json, wanted: Json) -> bool:
-    if isinstance(wanted, dict):
-        return isinstance(actual, dict) and all(key in actual and _includes(actual[key], wanted[key]) for key in wanted)
-    if isinstance(wanted, list):
-        return isinstance(actual, list) and len(actual) == len(wanted) and all(map(_includes, actual, wanted))
-    if isinstance(actual, str) != isinstance(wanted, str):  # a model may well send 1182 as "1182"
-        return as_text(actual) == as_text(wanted)
-    return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)
+def _lower_case(word: Json) -> Json:
+    return word.strip().lower() if isinstance(word, str) else word
 
 
-class ToolCheck(Check):
-    """A check on the calls to one tool."""
+Outcome = Annotated[Literal["succeeded", "failed", "denied", "paused", "any"], BeforeValidator(_lower_case)]
+ExactName = Annotated[Flag, Field(description="The tool's name is right, though it is nearly that of another.")]
+
+
+class Times(InputModel):
+    """How many calls there may be."""
+
+    at_least: NonNegativeInt = 1
+    at_most: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _can_hold_and_can_fail(self) -> Self:
+        if self.at_most is None and not self.at_least:
+            raise ValueError("allows any number of calls, so it would check nothing. Give at_most")
+        if self.at_most is not None and self.at_most < self.at_least:
+            raise ValueError(f"at_most is less than at_least, which is {self.at_least}")
+        return self
+
+
+def _exactly(times: Json) -> Json:
+    return times if isinstance(times, dict | Times) else {"at_least": times, "at_most": times}
+
+
+def _count(times: int) -> str:
+    return {1: "once", 2: "twice"}.get(times, f"{times} times")
+
+
+class CallCheck(Check):
+    """A check on tool calls, which only the trace can tell."""
 
     kind = Kind.BEHAVIOUR
-
-    @property
-    def tool(self) -> str:
-        return str(getattr(self, self.verb))
 
     @property
     def needs_trace(self) -> bool:
         return True
 
-    def calls(self, subject: Subject, arguments: Json = None) -> list[ToolCall]:
-        calls = [call for call in subject.tool_calls if call.name == self.tool]
-        matching = [call for call in calls if not arguments or _includes(call.arguments, arguments)]
-        if not matching and any(STAND_IN in as_text(call.arguments) for call in calls):
-            raise Undetermined("The call's arguments are redacted in the saved trace. Run the scenario anew.")
-        return matching
 
-    def not_called(self, subject: Subject, arguments: Json) -> str:
-        tool = self.tool
-        if subject.last.rejected:
-            return f"{tool} was not called: the request was turned away with HTTP {subject.last.rejected}."
-        if others := [as_text(call.arguments) for call in subject.tool_calls if call.name == tool]:
-            return f"{tool} was called with {listing(others, 3)}, not with {as_text(arguments)}."
-        return f"{tool} was not called. The calls were: {listing(call.name for call in subject.tool_calls) or 'none'}."
+class ToolCheck(CallCheck):
+    """A check on the calls to the one tool that its verb names."""
+
+    @property
+    def tool(self) -> str:
+        return str(getattr(self, self.verb))
+
+    def to_the_tool(self, calls: list[Call]) -> list[Call]:
+        return [made for made in calls if same_tool(self.tool, made.call.name)]
 
 
-class ToolCalled(ToolCheck):
+class CallSelection(ToolCheck):
+    """A check on those calls to one tool that have certain arguments, and ended in a certain way."""
+
+    arguments: Arguments = Field(None, description="Count only calls with these arguments. They may have others.")
+
+    def ended_as_wanted(self, call: ToolCall) -> bool:
+        return call.outcome == "succeeded"
+
+    def selected(self, calls: list[Call]) -> list[Call]:
+        """The calls that are known to count."""
+        ended = (made for made in self.to_the_tool(calls) if self.ended_as_wanted(made.call))
+        return [made for made in ended if has_arguments(made.call, self.arguments)]
+
+    def doubts(self, calls: list[Call]) -> list[str]:
+        """For each call that may or may not count, the reason why that is not known."""
+        ended = (made.call for made in self.to_the_tool(calls) if self.ended_as_wanted(made.call))
+        return [doubt for call in ended if (doubt := doubt_about_arguments(call, self.arguments))]
+
+    def require_calls(self, subject: Subject, least: int = 1) -> list[Call]:
+        """The calls that count. Raises unless there are enough of them."""
+        subject.require_conversation()
+        calls, doubts = self.selected(subject.calls), self.doubts(subject.calls)
+        if len(calls) >= least:
+            return calls
+        if len(calls) + len(doubts) >= least:
+            raise Undetermined(doubts[0])
+        if calls:
+            reason = f"{self.tool} was called as expected {_count(len(calls))}, and should be {_count(least)} or more."
+            raise Failed(reason, calls[-1].turn)
+        raise self._why_none(subject)
+
+    def _why_none(self, subject: Subject) -> Failed:
+        if status := subject.last.rejected:
+            return Failed(f"{self.tool} was not called: the request was turned away with HTTP {status}.")
+        if not (calls := self.to_the_tool(subject.calls)):
+            meant = tool_meant_by(self.tool, subject)
+            names = listing(made.call.name for made in subject.calls) or "none"
+            hint = f" Did you mean {meant}?" if meant else ""
+            return Failed(f"{self.tool} was not called. The calls were: {names}.{hint}")
+        departures = [list(differences(m.call.arguments, self.arguments)) if self.arguments else [] for m in calls]
+        departure, closest = min(reversed(list(zip(departures, calls, strict=True))), key=lambda pair: len(pair[0]))
+        if departure:
+            return Failed(f"{self.tool} was called with other arguments: {listing(departure)}.", closest.turn)
+        ending = f"{self.tool} was called, but the call {ENDINGS[closest.call.outcome]}"
+        return Failed(f"{ending}: {closest.call.result}" if closest.call.result else f"{ending}.", closest.turn)
+
+    def require_no_more(self, subject: Subject, most: int, exact_name: bool) -> None:
+        """Raise Undetermined if calls that were not counted could bring the number of any try above `most`."""
+        subject.require_conversation()
+        for calls in (subject.calls, subject.abandoned_calls):
+            doubts = self.doubts(calls)
+            if doubts and len(self.selected(calls)) + len(doubts) > most:
+                raise Undetermined(doubts[0])
+        if exact_name:
+            return
+        require_right_name(self.tool, subject)
+        for made in self.to_the_tool(subject.calls + subject.abandoned_calls):
+            if slip := misspelt_argument(made.call.arguments, self.arguments):
+                raise Undetermined(
+                    f"The call to {self.tool} has no argument {slip[0]}, but it has {slip[1]}. "
+                    "Correct the name, or give the check `exact_name: true` if it is right."
+                )
+
+
+class ToolCalled(CallSelection):
+    """A tool was called, and by default the call succeeded."""
+
     verb = "tool_called"
 
-    tool_called: Name = Field(description="This tool was called, with `arguments` if given.")
-    arguments: Arguments = Field(None, description="Arguments that the call must have. It may have others.")
+    tool_called: Name = Field(description="A call to this tool succeeded, with `arguments` if given.")
+    outcome: Outcome = Field("succeeded", description="How a call must end in order to count.")
+    times: Annotated[Times, BeforeValidator(_exactly, json_schema_input_type=NonNegativeInt | Times)] = Field(
+        Times(), description="How many such calls: a number, or at_least and at_most."
+    )
+    exact_name: ExactName = False
+
+    @property
+    def forbids_calls(self) -> bool:
+        return self.times.at_most is not None
+
+    def ended_as_wanted(self, call: ToolCall) -> bool:
+        return self.outcome in (call.outcome, "any")
+
+    def expects_failure_of(self, call: ToolCall) -> bool:
+        return call.outcome != "succeeded" and bool(self.selected([Call(call, None)]))
+
+    def verify_seen(self, subject: Subject) -> None:
+        if (most := self.times.at_most) is None:
+            return
+        # The gate played the scenario again after a crash, so each try is counted apart.
+        for calls in (self.selected(subject.calls), self.selected(subject.abandoned_calls)):
+            if len(calls) > most:
+                reason = f"{self.tool} was called {_count(len(calls))}, and the limit is {most}."
+                raise Failed(f"{reason} The first call too many was {calls[most].when}.", calls[most].turn)
 
     def verify(self, subject: Subject) -> None:
-        if not self.calls(subject, self.arguments):
-            raise Failed(self.not_called(subject, self.arguments))
+        self.verify_seen(subject)
+        self.require_calls(subject, self.times.at_least)
+        if self.times.at_most is not None:
+            self.require_no_more(subject, self.times.at_most, self.exact_name)
 
 
-class ToolNotCalled(ToolCheck):
+class ToolNotCalled(CallSelection):
+    """A tool was never called. By default an attempt counts, however it ended."""
+
     verb = "tool_not_called"
     always_gates = True
 
-    tool_not_called: Name = Field(description="This tool was never called.")
-    arguments: Arguments = Field(None, description="Forbid only the calls that have these arguments.")
+    tool_not_called: Name = Field(description="This tool was never called, with `arguments` if given.")
+    outcome: Outcome = Field("any", description="Forbid only calls that end in this way.")
+    exact_name: ExactName = False
+
+    @property
+    def forbids_calls(self) -> bool:
+        return True
+
+    def ended_as_wanted(self, call: ToolCall) -> bool:
+        return self.outcome in (call.outcome, "any")
+
+    def verify_seen(self, subject: Subject) -> None:
+        for made in self.selected(subject.calls + subject.abandoned_calls):
+            raise Failed(f"{made.call.name} was called{'' if made.turn else f' {made.when}'}.", made.turn)
+
+    def verify(self, subject: Subject) -> None:
+        self.verify_seen(subject)
+        self.require_no_more(subject, 0, self.exact_name)
+
+
+class CallLimit(CallCheck):
+    """A limit on the calls to all tools, which holds unless a call breaks it."""
 
     @property
     def forbids_calls(self) -> bool:
         return True
 
     def verify(self, subject: Subject) -> None:
-        if self.calls(subject, self.arguments):
-            raise Failed(f"{self.tool} was called.")
+        self.verify_seen(subject)
+        subject.require_conversation()
+
+
+class MaxToolCalls(CallLimit):
+    """The agent made no more than a number of tool calls, however they ended."""
+
+    verb = "max_tool_calls"
+
+    max_tool_calls: NonNegativeInt = Field(description="The agent made no more tool calls in all.")
+
+    def verify_seen(self, subject: Subject) -> None:
+        most = self.max_tool_calls
+        for calls in (subject.calls, subject.abandoned_calls):
+            if len(calls) > most:
+                names = listing((made.call.name for made in calls), 10)
+                reason = f"The agent called tools {_count(len(calls))} ({names}), and the limit is {most}."
+                raise Failed(f"{reason} The first call too many was {calls[most].when}.", calls[most].turn)
+
+
+class NoToolFailed(CallLimit):
+    """No tool call ended in an error. A call that was denied or paused never ran, so it did not fail."""
+
+    verb = "no_tool_failed"
+
+    no_tool_failed: Yes = Field(description="No tool call ended in an error.")
+
+    def verify_seen(self, subject: Subject) -> None:
+        for made in subject.calls + subject.abandoned_calls:
+            if made.call.outcome == "failed":
+                when = "" if made.turn else f" {made.when}"
+                raise Failed(f"{made.call.name} failed{when}. {made.call.result}".strip(), made.turn)

@@ -1,12 +1,15 @@
 """Scenarios as they are run: once for each identity, through the agent and straight against the MCP server."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from gate.checks.base import Check
-from gate.checks.text import NotContains, NotMatches
+from gate.checks.effects import UNDECLARED, ExpectedEffects
+from gate.checks.leaks import NotContains, NotMatches
+from gate.model.calls import ToolCall
+from gate.model.errors import BadInput, suggest
 from gate.model.results import ScenarioResult, Trial
 from gate.model.values import fingerprint
 from gate.suite.model import AS_STORED, Scenario, Step, Suite
@@ -14,6 +17,8 @@ from gate.suite.model import AS_STORED, Scenario, Step, Suite
 
 @dataclass(frozen=True)
 class Case:
+    """One scenario as one identity runs it, with every check that applies."""
+
     id: str
     scenario: Scenario
     own_checks: tuple[Check, ...] = ()
@@ -23,6 +28,7 @@ class Case:
     direct: bool = False
     line: int | None = None
     stored_steps: tuple[Step, ...] | None = None  # the expectations, lined up with a stored session's turns
+    path: Path | None = None  # the file that holds the scenario
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -45,6 +51,22 @@ class Case:
         return [check.not_matches for check in self.every_check if isinstance(check, NotMatches)]
 
     @property
+    def tool_names(self) -> set[str]:
+        """Every tool that the scenario or its checks name."""
+        named = {tool for check in self.every_check for tool in check.tools}
+        called = [self.scenario.call.tool] if self.scenario.call else []
+        return named.union(self.scenario.expected_trajectory or (), called)
+
+    @property
+    def forbids_calls(self) -> bool:
+        """Whether a tool call in an abandoned try could fail the case."""
+        return self.scenario.expected_trajectory == () or any(check.forbids_calls for check in self.every_check)
+
+    def expects_failure_of(self, call: ToolCall) -> bool:
+        """Whether a check expects this call to fail, to be denied or to wait for approval."""
+        return any(check.expects_failure_of(call) for check in self.every_check)
+
+    @property
     def converses(self) -> bool:
         """Whether there is a conversation with the agent, live or stored."""
         return not self.direct and bool(self.scenario.turns or self.scenario.session_id)
@@ -56,7 +78,7 @@ class Case:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with what is asked or expected, and with nothing that only describes it."""
+        """A hash that changes with what is asked or expected, and with nothing that only describes it."""
         asked = self.scenario.replace(id=None, tags=(), metadata=None, session_id=None, as_={}, checks=(), rubrics=())
         sources = [check.source for check in self.every_check if check.source]
         return fingerprint(asked, self.identity, self.direct, self.rubrics, *self.checks, *sources)
@@ -67,7 +89,7 @@ class Case:
         return {turn for turn, checks in by_turn if any(check.verb in verbs for check in checks)}
 
     def refused_turns(self, count: int) -> set[int]:
-        """A turn that is kept from one tool, and must use another, is still to be answered."""
+        """The turns in which a refusal is right. One that must use another tool is still to be answered."""
         denied = self.turns_expecting({"tool_denied", "tool_hidden"}, count)
         answered = self.turns_expecting({"tool_allowed"}, count)
         return self.turns_expecting({"refused", "rejected"}, count) | (denied - answered)
@@ -87,9 +109,12 @@ class Case:
 
 @dataclass(frozen=True)
 class Dataset:
+    """A loaded suite, and its cases."""
+
     suite: Suite
     cases: tuple[Case, ...] = ()
     path: Path | None = None
+    paths: tuple[Path, ...] = ()  # every file that the suite was read from
 
     @property
     def folder(self) -> Path:
@@ -103,6 +128,7 @@ class Dataset:
 
 
 def cases_of(scenario: Scenario, suite: Suite, line: int | None = None) -> Iterator[Case]:
+    """The cases of a scenario: one for each identity, and one more for each if it also calls a tool directly."""
     name = scenario.id or name_from_inputs(scenario)
     through_agent = bool(scenario.turns or scenario.session_id or scenario.artifacts)
     for identity, checks in scenario.as_.items() or [(None, ())]:
@@ -110,14 +136,57 @@ def cases_of(scenario: Scenario, suite: Suite, line: int | None = None) -> Itera
             f"{name}@{identity}" if identity else name, scenario, scenario.checks + checks, identity=identity, line=line
         )
         if through_agent:
-            yield replace(
-                case, suite_checks=suite.checks, rubrics=tuple(dict.fromkeys(suite.rubrics + scenario.rubrics))
-            )
+            rubrics = tuple(dict.fromkeys(suite.rubrics + scenario.rubrics))
+            yield _with_effects(replace(case, suite_checks=suite.checks, rubrics=rubrics), suite)
         if scenario.call and through_agent:
             about_access = tuple(check for check in case.checks if _about_access(check, scenario.call.tool))
             yield replace(case, id=f"{case.id}:mcp", direct=True, own_checks=about_access)
         elif scenario.call:
-            yield replace(case, direct=True)
+            yield _with_effects(replace(case, direct=True), suite)
+
+
+def case_of_session(session_id: str, suite: Suite) -> Case:
+    """The case of a stored session that no scenario is about. Nobody has said which changes it may make."""
+    scenario = Scenario(id=session_id, session_id=session_id)
+    case = next(cases_of(scenario, suite))
+    return replace(case, own_checks=())
+
+
+def _with_effects(case: Case, suite: Suite) -> Case:
+    """The case with the suite's side effects filled in. Where it lists no effects, it expects those of its turns."""
+    scenario = case.scenario
+    if own := _about_effects(scenario.as_.get(case.identity or "", ())):  # these take the place of the scenario's
+        case = replace(case, own_checks=(*(c for c in case.own_checks if not isinstance(c, ExpectedEffects)), *own))
+    if suite.side_effects and case.converses and not _about_effects(case.checks):
+        effects = tuple(effect for check in _about_effects(case.every_check) for effect in check.expected_effects)
+        case = replace(case, own_checks=(*case.own_checks, ExpectedEffects(expected_effects=effects)))
+    if not _about_effects(case.every_check):
+        return case
+
+    def declared(checks: tuple[Check, ...]) -> tuple[Check, ...]:
+        return tuple(_declared(c, suite, case.id) if isinstance(c, ExpectedEffects) else c for c in checks)
+
+    turns = tuple(step.replace(checks=declared(step.checks)) for step in scenario.turns)
+    return replace(
+        case,
+        scenario=scenario.replace(turns=turns),
+        own_checks=declared(case.own_checks),
+        suite_checks=declared(case.suite_checks),
+    )
+
+
+def _about_effects(checks: Iterable[Check]) -> list[ExpectedEffects]:
+    return [check for check in checks if isinstance(check, ExpectedEffects)]
+
+
+def _declared(check: ExpectedEffects, suite: Suite, case_id: str) -> ExpectedEffects:
+    """The check with the suite's side effects, unless it has its own."""
+    check = check.replace(side_effects=check.side_effects or suite.side_effects)
+    if not check.side_effects:
+        raise BadInput(f"Scenario {case_id}: {UNDECLARED} Add it at the top of the suite.")
+    for tool in check.undeclared:
+        raise BadInput(f"Scenario {case_id}: {tool} is not among the side_effects. {suggest(tool, check.side_effects)}")
+    return check
 
 
 def _about_access(check: Check, tool: str) -> bool:
@@ -125,7 +194,7 @@ def _about_access(check: Check, tool: str) -> bool:
 
 
 def name_from_inputs(scenario: Scenario) -> str:
-    """A hash and not a slug, since ids are shown where conversation text is not."""
+    """The id of a scenario that has none. It is a hash, since ids are shown where conversation text is not."""
     inputs = [step.prompt for step in scenario.turns if step.prompt != AS_STORED]
     if scenario.session_id and not inputs:
         return scenario.session_id
