@@ -36,7 +36,7 @@ def _subschemas(schema: Document) -> Iterator[Document]:
     from referencing.jsonschema import specification_with
 
     dialect = jsonschema.validators.validator_for(schema)
-    specification = specification_with(dialect.ID_OF(dialect.META_SCHEMA) or "")
+    specification = specification_with(dialect.META_SCHEMA.get("$id") or dialect.META_SCHEMA["id"])
     waiting: list[Json] = [schema]
     while waiting:
         if isinstance(current := waiting.pop(), dict):

@@ -60,7 +60,7 @@ def _class_of(given: Document) -> type[Check]:
     if unknown := [key for key in given if squeezed(key) not in _KEY_BY_SPELLING]:
         raise ValueError(f"{unknown[0]!r} is not a key here. {suggest(unknown[0], _KEY_BY_SPELLING.values())}")
     if empty := [key for key, value in given.items() if value is None and _KEY_BY_SPELLING[squeezed(key)] in CHECKS]:
-        raise ValueError(f"{empty[0]} has no value. If it starts with #, put it in quotes")
+        raise ValueError(f"{empty[0]} has no value. A check takes exactly one verb, with a value")
     keys = {_KEY_BY_SPELLING[squeezed(key)] for key, value in given.items() if value is not None}
     verbs = [verb for verb in CHECKS if verb in keys]
     if len(verbs) != 1:

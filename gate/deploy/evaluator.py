@@ -37,7 +37,7 @@ class Bundle(Value):
 
 
 class _Unmeasured(Exception):
-    """Its arguments are an error code and a message."""
+    """The event cannot be scored. The arguments are an error code and a message."""
 
 
 class _Crashed(Exception):
@@ -54,7 +54,7 @@ def handler(event: Json, context: object = None) -> Document:
 
 
 def evaluate(event: Json, bundle: Bundle) -> Document:
-    """What could not be measured is an error, never a value."""
+    """The evaluator's answer to one event. What could not be measured is an error, never a value."""
     try:
         turns, expected = _read(event)
     except _Unmeasured as error:
@@ -69,7 +69,7 @@ def evaluate(event: Json, bundle: Bundle) -> Document:
     judgements = [
         *(artifact_judgement(name, problem) for name in bundle.artifacts),
         *(run_check(check, subject) for check in checks),
-        *(judge_trajectory(IN_ORDER, tools, subject) for tools in expected),
+        *(judge_trajectory(IN_ORDER, tools, subject, checks) for tools in expected),
     ]
     # A reason may quote the reply, and so a value that is forbidden.
     discreet = any(check.forbids for check in checks)
@@ -91,11 +91,12 @@ def _read(event: Json) -> tuple[tuple[Turn, ...], list[list[str]]]:
     if len(ids) > 1:
         raise _Unmeasured("BadEvent", "The spans are those of several sessions.")
     session = read_session(min(ids, default=""), spans)
-    if session.gaps:
-        raise _Unmeasured("SessionIncomplete", f"The trace is not whole: {'; '.join(session.gaps[:3])}.")
-    turns = session.turns if level == "SESSION" else _targeted(session.turns, event["evaluationTarget"]["traceIds"])
-    if session.crashed and any(turn.reply is None for turn in turns):
+    targets = None if level == "SESSION" else event["evaluationTarget"]["traceIds"]
+    if any(turn.error for turn in session.turns if targets is None or turn.trace_id in targets):
         raise _Crashed
+    if session.gaps:
+        raise _Unmeasured("SessionIncomplete", f"The trace is incomplete: {'; '.join(session.gaps[:3])}.")
+    turns = session.turns if targets is None else _targeted(session.turns, targets)
     references = (section(given, "expectedTrajectory") for given in event.get("evaluationReferenceInputs") or ())
     return turns, [given["toolNames"] for given in references if "toolNames" in given and level == "SESSION"]
 

@@ -83,6 +83,14 @@ class Case:
         sources = [check.source for check in self.every_check if check.source]
         return fingerprint(asked, self.identity, self.direct, self.rubrics, *self.checks, *sources)
 
+    @cached_property
+    def judged_on(self) -> str:
+        """A fingerprint of what a judge's score rests on: the prompts and ground truth, and no check."""
+        turns = tuple(step.replace(checks=()) for step in self.scenario.turns)
+        described = self.scenario.replace(id=None, tags=(), metadata=None, session_id=None, critical=False, as_={})
+        asked = described.replace(turns=turns, checks=(), expected_trajectory=None, rubrics=(), artifacts={})
+        return fingerprint(asked, self.identity, self.direct, sorted(self.refused_turns(len(turns))))
+
     def turns_expecting(self, verbs: set[str], count: int) -> set[int]:
         """Turns, from 1, with such a check of their own. A scenario's checks are about its last turn."""
         by_turn = [*enumerate((step.checks for step in self.steps), 1), (count, self.own_checks)]
@@ -98,6 +106,7 @@ class Case:
         return ScenarioResult(
             id=self.id,
             fingerprint=self.fingerprint,
+            judged_on=self.judged_on,
             identity=self.identity,
             direct=self.direct,
             critical=self.scenario.critical,
