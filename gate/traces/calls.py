@@ -103,6 +103,8 @@ class Calls:
         trace, result = self._trace, self._results.get(request.id)
         if request.name in self.answer_tools:
             self.structured_answer = request.arguments
+        elif provided := self._provided_results.get(request.id):
+            self._add_spanless(request, provided, failed=provided.failed)
         elif request.name.startswith(_HANDOFF_PREFIXES) and self._is_handoff(request):
             self._unpaired_handoffs -= 1
             self.handoffs.append(request.name)
@@ -170,6 +172,12 @@ class Calls:
     @cached_property
     def _results(self) -> dict[str | None, ToolResult]:
         return reported_results(self._trace)
+
+    @cached_property
+    def _provided_results(self) -> dict[str | None, ToolResult]:
+        """The results of tools that a model's provider ran, such as a web search."""
+        messages = (message for model in self._trace.models for message in model.outputs if message.requests)
+        return {result.id: result for message in messages for result in message.results if result.id}
 
     @cached_property
     def _asked_at(self) -> dict[str | None, int]:

@@ -133,7 +133,7 @@ def _ending_on_a_request(reading: Reading) -> Iterator[tuple[Span, Span | None]]
     if trace.error or trace.paused or reading.calls.waits_for_approval:
         return
     for agent, model in trace.last_models.items():
-        asked = {request.name for message in model.outputs for request in message.requests} if model else set()
+        asked = {request.name for message in model.outputs for request in message.open_requests} if model else set()
         if agent.error or any(message.is_prompt for message in agent.outputs):
             continue  # an output that holds the whole history shows every request
         if asked - reading.calls.answer_tools if model else agent.always_calls_a_model:

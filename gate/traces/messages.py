@@ -50,6 +50,12 @@ class Message:
     results: list[ToolResult] = field(default_factory=list)
 
     @property
+    def open_requests(self) -> list[ToolRequest]:
+        """The requests left for the agent. A tool that the model's provider runs has its result in the same message."""
+        answered = {result.id for result in self.results if result.id}
+        return [request for request in self.requests if request.id not in answered]
+
+    @property
     def is_prompt(self) -> bool:
         return self.role == "user" and bool(self.text) and not self.results
 

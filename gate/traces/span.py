@@ -185,10 +185,10 @@ class Span:
     def answer(self) -> str | None:
         """The last assistant message. None if there is none, or if it only leads up to a tool call."""
         said = [message for message in this_turn(self.outputs) if message.role == "assistant"]
-        if said and said[-1].results:  # ADOT calls a graph's last message the assistant's, even if it is a tool's
-            return None
+        if said and said[-1].results and not said[-1].requests:
+            return None  # ADOT calls a graph's last message the assistant's, even if it is a tool's
         last = said if self.role is Role.MODEL else said[-1:]  # a model's words and requests may be separate items
-        return said[-1].text if said and not any(message.requests for message in last) else None
+        return said[-1].text if said and not any(message.open_requests for message in last) else None
 
     @property
     def state(self) -> str | None:

@@ -282,6 +282,19 @@ def test_each_convention_gives_the_same_transcript_and_misses_its_tool_span(conv
     assert gap.startswith("turn 1 lacks the span of the call to a tool")
 
 
+def test_a_tool_that_the_models_provider_runs_is_a_call_without_a_span():
+    agent, _, _, model = gen_ai("pydantic-ai", "span")
+    model["attributes"]["gen_ai.output.messages"] = parts(
+        "assistant",
+        {"type": "tool_call", "id": "c1", "name": "forecast", "arguments": {"city": "Oslo"}},
+        {"type": "tool_call_response", "id": "c1", "result": "rain"},
+        {"type": "text", "content": "Yes, light rain."},
+    )
+    agent["attributes"]["gen_ai.output.messages"] = model["attributes"]["gen_ai.output.messages"]
+    (turn,) = transcript(read_session("s", [agent, model]))
+    assert turn == WEATHER[0]
+
+
 def test_a_framework_that_records_too_little_is_read_and_said_to_be_unproven():
     said = {"agentcore.invocation.user_prompt": "hi", "agentcore.invocation.agent_response": "hello"}
     session = read_session("s", [span("a", None, "my.app", said)])
