@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 
@@ -5,6 +6,17 @@ import pytest
 
 # The example is a project of its own, whose modules import each other from its root.
 sys.path.append(str(Path(__file__).parents[2] / "examples" / "assistant"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def children_stay_on_loopback(tmp_path_factory):
+    """The agent and the server are processes of their own, which the guard of each test does not reach."""
+    refused = tmp_path_factory.mktemp("guard") / "refused"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "conformance" / "guard"), prepend=os.pathsep)
+        patch.setenv("REFUSED_HOSTS_FILE", str(refused))
+        yield
+    assert not refused.exists(), f"a child process tried to reach {refused.read_text()}"
 
 
 @pytest.fixture(scope="module")
