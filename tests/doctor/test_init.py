@@ -11,7 +11,18 @@ import yaml
 
 from gate.config.settings import Settings
 from gate.suite.load import load_suite
-from tests.doctor.workflows import ACTION, actionlint, gates, given_inputs, read, steps, typed_inputs, zizmor
+from tests.doctor.workflows import (
+    ACTION,
+    actionlint,
+    gates,
+    given_inputs,
+    read,
+    steps,
+    typed_inputs,
+    using,
+    withdraws,
+    zizmor,
+)
 from tests.fakes.cloud import AGENT_ARN, CLIENT_SECRET, MCP_ARN, TAP_KEY
 from tests.fakes.iam import ROLE
 from tests.harness import FAIL, PASS, RECORDED
@@ -27,6 +38,7 @@ MODES = {
     "deploy": f"{ARN} --deploy 'make deploy: now' --secret-id gate --threshold 0.9 --evaluators correctness>=0.9",
     "in-job": f"--in-job --model eu.amazon.nova-pro-v1:0 {ELSEWHERE}",
     "traces": f"--traces evals/traces {ELSEWHERE}",
+    "archive": f"{ARN} --deploy ./deploy --archive s3://evals/shop",
     "checks": "--traces a --traces 'b/*.json' --evaluators none",
 }
 
@@ -42,6 +54,10 @@ def gate_step(path=WORKFLOW):
 
 def statements(name="policy"):
     return json.loads(Path(f"evals/iam-{name}.json").read_text())["Statement"]
+
+
+def subjects():
+    return statements("trust")[0]["Condition"]["StringLike"]["token.actions.githubusercontent.com:sub"]
 
 
 def actions():
@@ -67,7 +83,7 @@ def test_an_arn_is_enough_and_aws_is_not_called(init, cloud):
 
     assert (result.exit_code, cloud.calls) == (0, [])
     names = ("suite.yaml", "suite.schema.json", "iam-policy.json", "iam-trust.json")
-    assert written().keys() == {WORKFLOW.as_posix(), *(f"evals/{name}" for name in names)}
+    assert written().keys() == {".gitignore", WORKFLOW.as_posix(), *(f"evals/{name}" for name in names)}
     assert gate_step()["with"] == {"runtime-arn": AGENT_ARN, "dataset": "evals/suite.yaml"}
     assert re.findall(r"^(\d)\. (\w+)", result.output, re.M) == [
         *zip("12345", ("In", "In", "Make", "Check", "Put"), strict=True)
@@ -119,7 +135,96 @@ def test_each_workflow_passes_actionlint(init, tmp_path, mode):
 def test_only_a_workflow_that_tests_the_pull_requests_code_runs_for_every_one(init, mode, every):
     init(MODES[mode])
     watching = {"pull_request": {"paths": ["evals/suite.yaml", WORKFLOW.as_posix()]}}
-    assert read(WORKFLOW)["on"] == ("pull_request" if every else watching)
+    assert read(WORKFLOW)["on"] == ({"pull_request": "", "push": {"branches": ["main"]}} if every else watching)
+
+
+@pytest.mark.parametrize("mode", ["deployed", "deploy"])
+def test_runs_that_share_a_runtime_wait_their_turn(init, mode):
+    init(MODES[mode])
+    assert read(WORKFLOW)["concurrency"] == {"group": "agentcore-shop", "queue": "max"}
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_failure_or_cancel_withdraws_the_pass_and_keeps_the_reports(init, mode):
+    init(MODES[mode])
+    workflow = read(WORKFLOW)
+    assert [step["if"] for step in filter(withdraws, steps(workflow))] == ["failure() || cancelled()"]
+    assert using("actions/upload-artifact", workflow)[0]["if"].startswith("always()")
+    assert mode != "in-job" or gate_step()["run"].splitlines()[-1].startswith("exec agentcore-eval run")
+
+
+@pytest.mark.parametrize(
+    ("mode", "archive"), [("deploy", "eval-archive"), ("in-job", "eval-archive"), ("archive", "s3://evals/shop")]
+)
+def test_the_default_branch_records_the_baseline_and_may_assume_the_role(init, mode, archive):
+    subprocess.run("git init -q && git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk", shell=True)
+
+    init(f"{MODES[mode]} {KNOWN}")
+
+    workflow, inputs = read(WORKFLOW), given_inputs(gate_step())
+    assert workflow["on"]["push"] == {"branches": ["trunk"]}
+    assert (inputs["archive"], inputs["baseline"]) == (archive, "archive")
+    cached = [step["with"]["path"] for verb in ("restore", "save") for step in using(f"actions/cache/{verb}", workflow)]
+    assert cached == ([] if mode == "archive" else [archive] * 2)
+    assert ("s3:PutObject" in actions()) == (mode == "archive")
+    assert subjects()[2:] == ["repo:acme/shop:ref:refs/heads/trunk", "repo:acme@*/shop@*:ref:refs/heads/trunk"]
+
+
+@pytest.mark.parametrize("parent", ["agents", "a" * 60])
+def test_agents_in_two_folders_get_their_own_roles_workflows_and_path_filters(init, tmp_path, monkeypatch, parent):
+    subprocess.run(["git", "init", "-q"], check=True)
+    roles = set()
+    for name in ("billing", "support"):
+        (folder := tmp_path / parent / name).mkdir(parents=True)
+        monkeypatch.chdir(folder)
+        roles |= set(re.findall(r"--role-name (\S+)", init(f"{MODES['in-job']} {KNOWN}").output))
+
+        file = f".github/workflows/agent-eval-{parent}-{name}.yml"
+        events = read(tmp_path / file)["on"]
+        assert events["pull_request"]["paths"] == events["push"]["paths"] == [f"{parent}/{name}/**", file]
+    assert [len(role) <= 64 for role in roles] == [True, True]
+    assert (tmp_path / ".gitignore").read_text() == "eval-results/\n"
+
+
+def test_a_suite_outside_the_agents_folder_is_watched_too(init, monkeypatch):
+    subprocess.run("git init -q && mkdir shop", shell=True, check=True)
+    save("suites/shop.json", ["tea?"])
+    monkeypatch.chdir("shop")
+    init(f"{MODES['deploy']} --dataset ../suites/shop.json")
+    assert "suites/shop.json" in read(Path("../.github/workflows/agent-eval-shop.yml"))["on"]["push"]["paths"]
+
+
+def test_a_second_agent_in_one_folder_gets_files_and_secrets_of_its_own_by_name(init):
+    init(MODES["tap"])
+    first = written()
+    assert "give --name" in init(f"--runtime-arn {MCP_ARN} --tap").output
+
+    result = init(f"--runtime-arn {MCP_ARN} --tap --name stock-room")
+
+    assert first.items() <= written().items()
+    assert gate_step(Path(".github/workflows/agent-eval-stock-room.yml"))["with"] == {
+        "runtime-arn": MCP_ARN,
+        "dataset": "evals/stock-room/suite.yaml",
+        "tap-key": "${{ secrets.AGENTCORE_EVAL_TAP_KEY_STOCK_ROOM }}",
+    }
+    assert "gh secret set AGENTCORE_EVAL_TAP_KEY_STOCK_ROOM" in result.output
+    assert "file://evals/stock-room/iam-policy.json" in result.output
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (b"*.pyc", b"*.pyc\neval-results/\n"),
+        (b"caf\xe9\r\n", b"caf\xe9\r\neval-results/\r\n"),
+        (b"# eval-results/\n", b"# eval-results/\neval-results/\n"),
+        (b"eval-results\n", b"eval-results\n"),
+    ],
+)
+def test_the_reports_are_ignored_by_git_once(init, before, after):
+    Path(".gitignore").write_bytes(before)
+    init(ARN)
+    init(ARN)
+    assert Path(".gitignore").read_bytes() == after
 
 
 def test_values_stay_as_typed_and_secrets_stay_out(init, monkeypatch):
@@ -217,7 +322,12 @@ def test_a_workflow_that_deploys_follows_its_own_outputs(init):
 
     result = init("--cdk-outputs out.json --dataset mine.json --deploy ./deploy")
 
-    assert gate_step()["with"] == {"dataset": "mine.json", "cdk-outputs": "out.json"}
+    assert gate_step()["with"] == {
+        "dataset": "mine.json",
+        "cdk-outputs": "out.json",
+        "archive": "eval-archive",
+        "baseline": "archive",
+    }
     assert gate_step()["env"] == {"HR_PASSWORD": "${{ secrets.HR_PASSWORD }}"}
     assert "gh secret set HR_PASSWORD" in result.output
     assert all(part in str(statements()) for part in ("runtime/shop-*", "runtimes/shop-*-DEFAULT", "hr-user-??????"))
@@ -242,7 +352,7 @@ def test_in_a_repositorys_subfolder_it_trusts_the_origin_and_writes_the_workflow
         gate_step(Path("../../.github/workflows/agent-eval-agents-shop.yml"))["with"]["dataset"]
         == "agents/shop/evals/suite.yaml"
     )
-    assert statements("trust")[0]["Condition"]["StringLike"]["token.actions.githubusercontent.com:sub"] == [
+    assert subjects() == [
         "repo:acme/my.shop:pull_request",
         "repo:acme@*/my.shop@*:pull_request",
     ]
@@ -267,6 +377,8 @@ def test_it_pins_the_commit_that_it_was_installed_from(init, tmp_path, monkeypat
         ("--traces t", "Give --account and --region"),
         (f"{ARN} --in-job --deploy make", "cannot be used together"),
         (f"{ARN} --repository 'acme/*'", "OWNER/NAME"),
+        (f"{ARN} --name ../x", "--name should be"),
+        (f"{ARN} --archive runs", "s3://BUCKET"),
         (f"{ARN} --dataset missing.yaml", "cannot be read"),
         (f"{ARN} --evaluators corectness", "Did you mean Builtin.Correctness"),
         (f"{ARN} --traces ../outside", "outside the repository"),

@@ -71,6 +71,8 @@ def test_the_readme_lists_every_file():
 def test_every_input_exists_and_has_a_valid_value(name):
     gating = list(filter(gates, steps(EVERYTHING[name])))
     assert gating
+    for step in filter(withdraws, steps(EVERYTHING[name])):
+        assert step.get("with", {}).keys() <= ACTION["inputs"].keys()
     for step in gating:
         assert given_inputs(step).keys() <= ACTION["inputs"].keys()
         assert Settings.from_inputs(typed_inputs(step))

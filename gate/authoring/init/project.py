@@ -28,7 +28,7 @@ def _git(*arguments: str) -> str | None:
 
 
 def root() -> Path:
-    """Where workflows live, and where their paths start."""
+    """The repository's root, where workflows live and their paths start."""
     return Path(_git("rev-parse", "--show-toplevel") or ".").resolve()
 
 
@@ -40,6 +40,14 @@ def _repository_at(url: str | None) -> str | None:
 
 def own_repository() -> str | None:
     return _repository_at(_git("remote", "get-url", "origin"))
+
+
+def default_branch() -> str:
+    """The branch that pull requests go to. A repository that was not cloned does not record it."""
+    if remote_head := _git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"):
+        return remote_head.removeprefix("refs/remotes/origin/")
+    usual = ("main", "master")
+    return next((name for name in usual if _git("rev-parse", "--quiet", "--verify", f"refs/heads/{name}")), "main")
 
 
 def installed_action() -> str | None:
@@ -56,7 +64,7 @@ def outputs_file() -> Path | None:
 
 
 def runtime_among(outputs: dict[str, str], settings: Settings) -> str | None:
-    """For a stack that has no output named RuntimeArn."""
+    """The one runtime among a stack's outputs, for a stack that has no output named RuntimeArn."""
     arns = {value for value in outputs.values() if re.fullmatch(r"arn:.*:runtime/[\w-]+", value)}
     if len(arns := arns - set(settings.mcp_runtime_arn)) > 1:
         raise BadInput(f"{settings.cdk_outputs} names several runtimes ({listing(sorted(arns))}). Give --runtime-arn.")

@@ -1,17 +1,16 @@
 """The files that init writes, and the steps that it leaves to the user."""
 
 import json
-import os
 import re
 import shlex
 from importlib.resources import files
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import jinja2
 import yaml
 
-from gate.authoring.init import project
+from gate.authoring.init.layout import Layout
 from gate.authoring.init.setup import LOOPBACK, Choices, Setup
 from gate.authoring.schema.generate import schema_text
 from gate.config.settings import INPUTS, SECRET_INPUTS, Settings
@@ -23,115 +22,139 @@ from gate.parsing.formats import parse_yaml
 from gate.report.templating import TEMPLATES
 from gate.suite.load import dataset_of
 
-FOLDER = Path("evals")
-SUITE, SCHEMA = FOLDER / "suite.yaml", FOLDER / "suite.schema.json"
-POLICY, TRUST = FOLDER / "iam-policy.json", FOLDER / "iam-trust.json"
-TAP = Path("agentcore_eval_tap.py")
 ISSUER = "token.actions.githubusercontent.com"
 # Neither can be the name of a repository, so nothing is run or trusted until it is replaced.
 NO_ACTION, NO_REPOSITORY = "<OWNER>/agentcore-eval-action@v1", "<OWNER>/<NAME>"
+CACHED_ARCHIVE = "eval-archive"  # the folder that the workflow keeps in the Actions cache
 _PATHS = ("dataset", "traces", "cdk-outputs")
 _CLIENT = {"token-endpoint": "AGENT_TOKEN_ENDPOINT", "client-id": "AGENT_CLIENT_ID"}
 _SECRETS = {"client-secret": "AGENTCORE_EVAL_CLIENT_SECRET", "tap-key": "AGENTCORE_EVAL_TAP_KEY"}
 
 
 class Scaffold:
+    """One gate's files and remaining steps. Nothing is written here."""
+
     def __init__(self, settings: Settings, choices: Choices) -> None:
-        self._root = project.root()
-        self._dataset = settings.dataset or SUITE
+        self.layout = layout = Layout(choices.name)
+        self._dataset = settings.dataset or layout.suite
         self._starter = "" if settings.dataset else _render("suite.yaml.j2", stored=bool(settings.traces))
         settings = settings.replace(dataset=self._dataset)
-        is_new = self._starter and not SUITE.exists()
-        dataset = dataset_of(parse_yaml(self._starter), SUITE) if is_new else load_dataset(settings)
-        self._plan = Setup(settings, dataset, choices)
-        self._folder = self._from_the_root(".")
-        suffix = "" if self._folder == "." else "-" + re.sub(r"\W+", "-", self._folder)
-        self._workflow = Path(os.path.relpath(self._root / f".github/workflows/agent-eval{suffix}.yml"))
+        is_new = self._starter and not layout.suite.exists()
+        dataset = dataset_of(parse_yaml(self._starter), layout.suite) if is_new else load_dataset(settings)
+        self._setup = Setup(settings, dataset, choices, layout.label)
 
     def files(self) -> dict[Path, str]:
-        plan = self._plan
-        made = {SUITE: self._starter, SCHEMA: schema_text("suite")} if self._starter else {}
-        made[self._workflow] = _render("workflow.yml.j2", **self._values())
-        if plan.account:
-            made[POLICY] = least_policy(plan.permissions, made_anew=plan.follows_outputs)
-            made[TRUST] = _trust(plan.account, plan.repository or NO_REPOSITORY)
-        if plan.uses_tap:
-            made[TAP] = files("gate.deploy").joinpath("tap.py").read_text(encoding="utf-8")
+        setup, layout = self._setup, self.layout
+        made = {layout.suite: self._starter, layout.schema: schema_text("suite")} if self._starter else {}
+        made[layout.workflow] = _render("workflow.yml.j2", **self._values())
+        if setup.account:
+            made[layout.policy] = least_policy(setup.permissions, made_anew=setup.follows_outputs)
+            branch = setup.base_branch if setup.records_baseline else None
+            made[layout.trust] = _trust(setup.account, setup.repository or NO_REPOSITORY, branch)
+        if setup.uses_tap:
+            made[layout.tap] = files("gate.deploy").joinpath("tap.py").read_text(encoding="utf-8")
         return made
 
     def steps(self) -> str:
-        text = _render("steps.txt.j2", **self._values(), starter=bool(self._starter), POLICY=POLICY, TRUST=TRUST)
-        parts = text.split("\n* ")
-        return parts[0] + "".join(f"\n{number}. {step}" for number, step in enumerate(parts[1:], 1))
+        """What the user still has to do, as a numbered list."""
+        heading, *steps = _render("steps.txt.j2", **self._values(), starter=bool(self._starter)).split("\n* ")
+        return heading + "".join(f"\n{number}. {step}" for number, step in enumerate(steps, 1))
 
     def _inputs(self) -> dict[str, list[str]]:
-        """With paths as they were typed. What a deployment's outputs will say is left to them."""
-        plan = self._plan
-        settings = plan.given.replace(cdk_outputs=plan.settings.cdk_outputs) if plan.follows_outputs else plan.settings
+        """The gate's inputs, with paths as they were typed. What a deployment's outputs will say is left to them."""
+        setup, settings = self._setup, self._setup.settings
+        if setup.follows_outputs:
+            settings = setup.given.replace(cdk_outputs=settings.cdk_outputs)
         left_out = {"runtime-version", "agent-url", *SECRET_INPUTS}
-        left_out |= set() if plan.needs.agent else {"runtime-arn"}
-        left_out |= set() if plan.follows_outputs or self._reads_outputs else {"cdk-outputs"}
+        if not setup.needs.agent:
+            left_out.add("runtime-arn")
+        if not (setup.follows_outputs or any(texts_under("output", self._references))):
+            left_out.add("cdk-outputs")
         dumped = settings.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         listed = {name: value if isinstance(value, list) else [value] for name, value in dumped.items()}
         return {name: list(map(str, listed[name])) for name in INPUTS if name in listed and name not in left_out}
 
-    @property
-    def _references(self) -> list[Any]:
-        needs = self._plan.needs
-        return [value.model_dump() for value in (*needs.identities.values(), *needs.rubrics.values())]
-
-    @property
-    def _reads_outputs(self) -> bool:
-        return any(texts_under("output", self._references))
-
-    def _values(self) -> dict[str, Any]:
-        plan = self._plan
+    def _workflow_inputs(self) -> dict[str, list[str]]:
+        """The inputs with paths from the repository's root, and with the baseline."""
         inputs = {
-            name: list(map(self._from_the_root, values)) if name in _PATHS else values
+            name: list(map(self.layout.from_the_root, values)) if name in _PATHS else values
             for name, values in self._inputs().items()
         }
-        asked = {name: variable for name, variable in _CLIENT.items() if plan.needs_a_client and name not in inputs}
-        wanted = {"client-secret": plan.needs_a_client, "tap-key": plan.choices.tap and not plan.settings.secret_id}
+        if self._setup.records_baseline:
+            inputs.setdefault("archive", [CACHED_ARCHIVE])
+            inputs["baseline"] = ["archive"]
+        return inputs
+
+    def _watched(self, inputs: dict[str, list[str]]) -> list[str]:
+        """The workflow's path filter. It is empty if any change may concern this agent."""
+        layout = self.layout
+        workflow = layout.from_the_root(layout.workflow)
+        if self._setup.asks_what_is_deployed:
+            return [*inputs["dataset"], workflow]
+        if layout.folder == ".":
+            return []
+        read = [*inputs["dataset"], *inputs.get("traces", ())]
+        outside = [path for path in read if not PurePosixPath(path).is_relative_to(layout.folder)]
+        patterns = [f"{path}/**" if (layout.root / path).is_dir() else path for path in (layout.folder, *outside)]
+        return [*patterns, workflow]
+
+    @property
+    def _references(self) -> list[Any]:
+        """The parts of the suite that may refer to variables and to a deployment's outputs."""
+        needs = self._setup.needs
+        return [value.model_dump() for value in (*needs.identities.values(), *needs.rubrics.values())]
+
+    def _suites_variables(self) -> list[str]:
+        names = sorted(set(texts_under("env", self._references)))
+        if odd := [name for name in names if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)]:
+            raise BadInput(f"{odd[0]!r} cannot be the name of a GitHub secret. Use letters, digits and underscores.")
+        return names
+
+    def _values(self) -> dict[str, Any]:
+        """What the templates are given."""
+        setup, inputs, own = self._setup, self._workflow_inputs(), self._suites_variables()
+        # Each agent of a repository has its own client and key.
+        suffix = re.sub(r"\W", "_", f"_{self.layout.label}", flags=re.ASCII).upper() if self.layout.label else ""
+        asked = {name: each + suffix for name, each in _CLIENT.items() if setup.needs_a_client and name not in inputs}
+        wanted = {"client-secret": setup.needs_a_client, "tap-key": setup.choices.tap and not setup.settings.secret_id}
         secrets = {name: variable for name, variable in _SECRETS.items() if wanted[name]}
         expressions = {name: f"vars.{variable}" for name, variable in asked.items()}
-        expressions |= {name: f"secrets.{variable}" for name, variable in secrets.items()}
-        own = sorted(set(texts_under("env", self._references)))
-        if odd := [name for name in own if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)]:
-            raise BadInput(f"{odd[0]!r} cannot be the name of a GitHub secret. Use letters, digits and underscores.")
+        expressions |= {name: f"secrets.{variable}{suffix}" for name, variable in secrets.items()}
+        environment = {name: name for name in own}
+        if setup.choices.in_job:
+            environment |= {variable: variable + suffix for variable in secrets.values()}
         return {
-            "plan": plan,
-            "choices": plan.choices,
-            "action": plan.action or NO_ACTION,
-            "folder": self._folder,
-            "workflow": self._workflow,
+            "setup": setup,
+            "choices": setup.choices,
+            "layout": self.layout,
+            "action": setup.action or NO_ACTION,
             "dataset": self._dataset,
-            "watched": [inputs["dataset"][0], self._from_the_root(self._workflow)],
+            "watched": self._watched(inputs),
+            "cached_archive": CACHED_ARCHIVE if inputs.get("archive") == [CACHED_ARCHIVE] else None,
             "inputs": {name: "\n".join(values) for name, values in inputs.items()}
             | {name: f"${{{{ {expression} }}}}" for name, expression in expressions.items()},
             "options": _options({"agent-url": [LOOPBACK]} | inputs),
             "local": _options(self._inputs()) + "".join(f' --{name} "${asked[name]}"' for name in asked),
-            "environment": own + (list(secrets.values()) if plan.choices.in_job else []),
+            "environment": environment,
             "variables": list(asked.values()),
-            "secrets": [*secrets.values(), *own],
-            "custom": [name for name in plan.needs.evaluators if "." not in name],
+            "secrets": [*(variable + suffix for variable in secrets.values()), *own],
+            "local_secrets": [*secrets.values(), *own],
+            "custom": [name for name in setup.needs.evaluators if "." not in name],
             "ISSUER": ISSUER,
         }
-
-    def _from_the_root(self, path: str | Path) -> str:
-        relative = Path(os.path.relpath(Path(path).resolve(), self._root))
-        if relative.parts[:1] == ("..",):
-            raise BadInput(f"{path} is outside the repository, so a workflow could not read it. Move it in.")
-        return relative.as_posix()
 
 
 def _options(inputs: dict[str, list[str]]) -> str:
     return shlex.join(word for name, values in inputs.items() for value in values for word in (f"--{name}", value))
 
 
-def _trust(account: Account, repository: str) -> str:
-    """A repository made after July 2026 has its ids in the subject. No name holds an @, so no other one matches."""
+def _trust(account: Account, repository: str, branch: str | None) -> str:
+    """The policy that lets the repository's pull requests, and pushes to the branch, assume the role."""
     owner, _, name = repository.partition("/")
-    subjects = [f"repo:{owner}/{name}:pull_request", f"repo:{owner}@*/{name}@*:pull_request"]
+    # A repository made since July 2026 has its ids in the subject. No name holds an @, so no other one matches.
+    spellings = (f"{owner}/{name}", f"{owner}@*/{name}@*")
+    events = ["pull_request", *([f"ref:refs/heads/{branch}"] if branch else [])]
+    subjects = [f"repo:{spelling}:{event}" for event in events for spelling in spellings]
     statement = {
         "Effect": "Allow",
         "Principal": {"Federated": f"arn:{account.partition}:iam::{account.id}:oidc-provider/{ISSUER}"},
@@ -145,7 +168,7 @@ def _trust(account: Account, repository: str) -> str:
 
 
 def _scalar(text: str) -> str:
-    """Quoted only if YAML would read it as something else."""
+    """The text as a YAML value, quoted only if YAML would read it as something else."""
     try:
         plain = yaml.safe_load(f"key: {text}") == {"key": text}
     except yaml.YAMLError:

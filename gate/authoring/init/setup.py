@@ -15,9 +15,11 @@ from gate.doctor.permissions import ANY_ACCOUNT, Account, Feature, Permission
 from gate.engine.plan import make_plan
 from gate.judges.catalogue import KNOWN, parse_choices
 from gate.model.errors import BadInput, suggest
+from gate.model.values import fingerprint
 from gate.suite.cases import Dataset
 
 LOOPBACK = "http://127.0.0.1:8080"
+LONGEST_ROLE_NAME = 64
 _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 
 
@@ -25,6 +27,7 @@ _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 class Choices:
     """Those of init's options that are not inputs of the action."""
 
+    name: str | None = None
     deploy: str | None = None
     tap: bool = False
     in_job: bool = False
@@ -38,8 +41,9 @@ class Choices:
 class Setup:
     """The gate that init sets up: its plan, its account and its role."""
 
-    def __init__(self, given: Settings, dataset: Dataset, choices: Choices) -> None:
-        self.choices, self.given = choices, given
+    def __init__(self, given: Settings, dataset: Dataset, choices: Choices, label: str) -> None:
+        """`label` tells this gate from the repository's others."""
+        self.choices, self.given, self._label = choices, given, label
         _check(self.given, choices)
         self.uses_tap = choices.tap or choices.in_job
         plan = make_plan(self._with_the_agent(given), dataset=dataset)
@@ -56,6 +60,22 @@ class Setup:
         self.permissions = self._permissions(self.account) if self.account else []
         self.repository = choices.repository or project.own_repository()
         self.action = choices.action or project.installed_action()
+        self.base_branch = project.default_branch()
+
+    @property
+    def asks_what_is_deployed(self) -> bool:
+        """Whether the workflow asks an agent that it has neither deployed nor built."""
+        return self.needs.is_live and not (self.choices.deploy or self.choices.in_job)
+
+    @property
+    def records_baseline(self) -> bool:
+        """Whether the workflow runs on the base branch too. A pull request cannot change an agent that it only asks."""
+        return bool(self.settings.archive) or not self.asks_what_is_deployed
+
+    @property
+    def shared_runtime(self) -> str | None:
+        """The name of the runtime that all of the workflow's runs use, if there is one."""
+        return self.agent.name if self.agent and not (self.choices.in_job or self.settings.traces) else None
 
     @property
     def follows_outputs(self) -> bool:
@@ -65,7 +85,12 @@ class Setup:
     @property
     def role(self) -> str:
         name = self.agent.name if self.agent else (self.repository or project.root().name).rpartition("/")[2]
-        return re.sub(r"[^\w.-]", "-", f"agentcore-eval-{name}", flags=re.ASCII)[:64]
+        whole = "-".join(filter(None, ("agentcore-eval", name, self._label)))
+        role = re.sub(r"[^\w.-]", "-", whole, flags=re.ASCII)
+        if role == whole and len(role) <= LONGEST_ROLE_NAME:
+            return role
+        ending = f"-{fingerprint(whole)}"  # keeps apart the names that would otherwise become the same
+        return role[: LONGEST_ROLE_NAME - len(ending)] + ending
 
     @property
     def role_arn(self) -> str | None:
@@ -107,7 +132,7 @@ class Setup:
 
 
 def _agent_if_any() -> str | None:
-    """Only for its account and region, so a project that has not been deployed is no obstacle."""
+    """The project's agent, of which only the account and region are wanted. It need not have been deployed."""
     try:
         return discovery.find_agent()
     except BadInput:
@@ -122,6 +147,8 @@ def _check(settings: Settings, choices: Choices) -> None:
         raise BadInput("--tap has no use with --traces, since no agent is asked. Remove it.")
     if choices.model and not choices.in_job:
         raise BadInput("--model goes with --in-job. A deployed agent calls its model with its own role.")
+    if settings.archive and not settings.archive.startswith("s3://"):
+        raise BadInput("--archive should look like s3://BUCKET/PREFIX, since a folder would be lost with the runner.")
     for name in (choice.id for choice in parse_choices(settings.evaluators)):
         if name not in KNOWN and not re.fullmatch(r"(Builtin|ThirdParty)\.[\w.]+|[\w-]+-[a-zA-Z0-9]{10}", name):
             raise BadInput(f"evaluators: there is no evaluator {name}. {suggest(name, KNOWN)}")

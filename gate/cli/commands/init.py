@@ -1,5 +1,6 @@
 import os
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import click
@@ -7,6 +8,7 @@ import click
 from gate.cli.options import input_options, settings_from
 from gate.clients.files import write_file
 
+RESULTS = b"eval-results"
 _INPUTS = (
     "runtime-arn",
     "qualifier",
@@ -20,11 +22,13 @@ _INPUTS = (
     "client-id",
     "scope",
     "secret-id",
+    "archive",
 )
 
 
 @click.command("init")
 @input_options(_INPUTS)
+@click.option("--name", help="A name for this gate, if the folder already has one for another agent.")
 @click.option("--deploy", metavar="COMMAND", help="Deploy each pull request with this command, then gate it.")
 @click.option("--in-job", is_flag=True, help="Build the agent from ./Dockerfile, and gate it on the runner.")
 @click.option("--model", help="With --in-job, the Bedrock model that the agent calls.")
@@ -48,6 +52,25 @@ def command(**options: Any) -> None:
             click.echo(f"Kept  {path}")
         else:
             click.secho(
-                f"Kept  {path}, which differs from what init would write. Move it away to get that.", fg="yellow"
+                f"Kept  {path}, which differs from what init would write. Move it away to get that, "
+                "or give --name to set up another agent.",
+                fg="yellow",
             )
+    _ignore_results(scaffold.layout.gitignore)
     click.echo(f"\n{steps}", nl=False)
+
+
+def _ignore_results(gitignore: Path) -> None:
+    """Add the reports' folder to .gitignore, since they hold conversations."""
+    try:
+        content = gitignore.read_bytes() if gitignore.exists() else b""
+        if RESULTS in (line.strip().rstrip(b"/") for line in content.splitlines()):
+            return
+        newline = b"\r\n" if b"\r\n" in content else b"\n"
+        unfinished_line = content and not content.endswith(b"\n")
+        with gitignore.open("ab") as file:
+            file.write((newline if unfinished_line else b"") + RESULTS + b"/" + newline)
+    except OSError as error:
+        click.secho(f"{gitignore} cannot be changed ({error.strerror}). Add eval-results/ to it.", fg="yellow")
+    else:
+        click.echo(f"Added eval-results/ to {gitignore}")
