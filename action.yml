@@ -5,6 +5,8 @@ branding:
   icon: check-circle
   color: green
 inputs:
+  config:
+    description: 'A file of inputs, or none. If unset: agentcore-eval.yaml, where there is one.'
   runtime-arn:
     description: The agent's runtime. If unset, it is looked up in the project's files.
   qualifier:
@@ -43,9 +45,12 @@ inputs:
   cdk-outputs:
     description: CDK's outputs file. Its outputs fill the inputs that are unset.
   traces:
-    description: 'Stored traces to score instead of invoking an agent: files, folders or globs, or archive:RUN.'
+    description: 'Stored traces to score instead of invoking an agent: files, folders or globs, or archive:RUN. With none,
+      the agent is invoked and only its replies are checked.'
   agent-url:
-    description: An agent outside AgentCore that serves its HTTP contract. Needs tap-key.
+    description: An agent outside AgentCore that serves its HTTP contract. Without tap-key, no spans are read.
+  agent-command:
+    description: A shell command that serves the agent at agent-url, or on port 8080, for this run.
   tap-key:
     description: Fetch spans from the agent's tap instead of CloudWatch.
   traffic:
@@ -59,7 +64,9 @@ inputs:
   turn-timeout:
     description: Seconds to wait for one reply. The default is 900.
   concurrency:
-    description: The most conversations with the agent at once. Fewer are used under throttling. The default is 25.
+    description: 'The most conversations with the agent at once. If unset: 25, and up to 100 if it keeps up.'
+  stop-early:
+    description: Start no more scenarios once the run is sure to fail. The default is false.
   repeats:
     description: Runs of each scenario. The default is 1.
   token-budget:

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gate.clients.bundle import Clients
 from gate.clients.pacing import Cancellation
+from gate.config.file import Configured, with_config
 from gate.config.settings import SECRET_INPUTS, Settings, as_typed, default_of, input_name
 from gate.conversation.user import ScriptedUser, User
 from gate.engine.measurement import Parts
@@ -75,22 +76,50 @@ def run_gate(inputs: Mapping[str, str], front_end: FrontEnd, parts: Parts | None
         front_end.secrets.add(secret.strip())
     redactor = Redactor(front_end.secrets)
     console = RedactingConsole(front_end.console, redactor)
-    folder = OutputFolder(Path(inputs.get("output-dir", "").strip() or default_of("output-dir")), console.warn)
-    with folder.claimed():
+    try:
+        configured = _with_config(inputs, in_container=front_end.in_container)
+    except BadInput:
+        with (folder := _output_folder(inputs, console)).claimed():
+            folder.set_aside_reports()
+        raise
+    with (folder := _output_folder(configured.inputs, console)).claimed():
         try:
-            return _run_in(folder, Settings.from_inputs(inputs), front_end, parts or Parts(), console)
+            return _run_in(folder, configured, front_end, parts or Parts(), console)
         except BadInput as error:
             folder.set_aside_reports()
             raise BadInput(redactor.text(error.cause), detail=redactor.text(error.detail), code=error.code) from None
 
 
+def _with_config(inputs: Mapping[str, str], *, in_container: bool) -> Configured:
+    """The inputs with the config file's. The action tests the deployed agent, since it cannot start one."""
+    configured = with_config(inputs)
+    if in_container and configured.inputs.pop("agent-command", ""):
+        configured.inputs.pop("agent-url", None)
+        if "agent-command" in inputs or not configured.inputs.keys() & {
+            "runtime-arn",
+            "cdk-outputs",
+            "traces",
+            "merge",
+        }:
+            raise BadInput(
+                "agent-command cannot run in the action's container, which lacks the agent's packages. Give "
+                "runtime-arn, or run the agentcore-eval command in a step of its own."
+            )
+    return configured
+
+
+def _output_folder(inputs: Mapping[str, str], console: Console) -> OutputFolder:
+    return OutputFolder(Path(inputs.get("output-dir", "").strip() or default_of("output-dir")), console.warn)
+
+
 def _run_in(
-    folder: OutputFolder, settings: Settings, front_end: FrontEnd, parts: Parts, console: RedactingConsole
+    folder: OutputFolder, configured: Configured, front_end: FrontEnd, parts: Parts, console: RedactingConsole
 ) -> Result:
+    settings = Settings.from_inputs(configured.inputs)
     shows_text = not front_end.is_public if settings.show_text is None else settings.show_text
     markdown = Markdown(shows_text, front_end.run_url, settings.template)
     markdown.check_template()
-    plan = make_plan(settings, front_end.checkout)
+    plan = replace(make_plan(settings, front_end.checkout), config=configured)
     clients = Clients(
         plan.settings.region,
         outputs=plan.outputs,

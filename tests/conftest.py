@@ -47,3 +47,10 @@ def cloud(no_real_account, monkeypatch):
 def gate(cloud, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     return Gate(cloud, tmp_path, capsys)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

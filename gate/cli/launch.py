@@ -5,12 +5,14 @@ import signal
 import sys
 import threading
 from collections.abc import Mapping
-from pathlib import Path
 from typing import NoReturn
 
 from gate.api import FrontEnd, run_gate
+from gate.cli.early_failures import EarlyFailures
 from gate.clients.pacing import Cancellation
+from gate.config.file import with_config
 from gate.config.settings import INPUTS
+from gate.engine.measurement import Parts
 from gate.github.job import Job
 from gate.model.errors import BadInput, Cancelled, nearest
 from gate.model.redaction import Secrets
@@ -45,7 +47,7 @@ def execute(
     inputs: Mapping[str, str], environment: Mapping[str, str], cancellation: Cancellation, *, in_container: bool = False
 ) -> int:
     """Run the gate, show and publish the outcome, and return the exit status."""
-    job = Job(environment, inputs) if environment.get("GITHUB_ACTIONS") == "true" else None
+    job = Job(environment, _with_comment_settings(inputs)) if environment.get("GITHUB_ACTIONS") == "true" else None
     if job and job.only_withdraws:
         job.withdraw()
         return Verdict.INCONCLUSIVE.exit_status  # never a pass, since this step measures nothing
@@ -63,7 +65,9 @@ def execute(
         exits_afterwards=True,
     )
     try:
-        result = run_gate(_meant_for_the_gate(inputs), front_end)
+        result = run_gate(
+            _meant_for_the_gate(inputs), front_end, Parts(on_early_failure=EarlyFailures(job).add if job else None)
+        )
     except BadInput as error:
         display.error(message := error.cause if front_end.is_public else str(error))
         if job:
@@ -71,13 +75,27 @@ def execute(
         return BAD_INPUT
     report = result.report
     display.show(report if result.shows_text else without_text(report))
+    for judgement in report.judgements if result.shows_text else ():
+        for line in judgement.reason.removeprefix(judgement.cause).strip().splitlines() if judgement.cause else ():
+            display.info(line)
     if result.path:
         display.info(f"The reports are in {result.path.parent}.")
     if job:
-        job.publish(report, result.path or Path(), result.comment, hurried=result.was_cancelled)
+        job.publish(report, result.path, result.comment, hurried=result.was_cancelled)
     return report.verdict.exit_status
 
 
 def _meant_for_the_gate(inputs: Mapping[str, str]) -> dict[str, str]:
     """The inputs, misspelt ones included, without those that an enclosing action left in the environment."""
     return {name: value for name, value in inputs.items() if name in INPUTS or nearest(name, INPUTS, cutoff=0.75)}
+
+
+def _with_comment_settings(inputs: Mapping[str, str]) -> Mapping[str, str]:
+    """The inputs, with the config file's say on the comment. A fault in the file is reported by the run."""
+    try:
+        configured = with_config(inputs).inputs
+    except BadInput:
+        return inputs
+    return {name: configured[name] for name in configured.keys() & {"comment", "comment-key", "pull-request"}} | {
+        **inputs
+    }

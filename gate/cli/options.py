@@ -8,6 +8,7 @@ import click
 
 from gate.clients.bundle import Clients
 from gate.config.discovery import with_outputs
+from gate.config.file import with_config
 from gate.config.settings import INPUTS, SECRET_INPUTS, Settings, default_of, input_name
 from gate.model.console import RedactingConsole
 from gate.model.errors import BadInput
@@ -15,9 +16,11 @@ from gate.model.redaction import Redactor, Secrets
 from gate.report.terminal import Terminal
 
 F = TypeVar("F", bound=Callable[..., Any])
-FLAGS = ("comment", "show-text")
+FLAGS = ("comment", "show-text", "stop-early")
 REPEATABLE = ("evaluators", "prompts", "mcp-runtime-arn", "mcp-url", "traces", "only", "merge", "ignore-keys")
 OF_THE_VERDICT = (
+    "config",
+    "ignore-keys",
     "baseline",
     "archive",
     "show-text",
@@ -68,7 +71,7 @@ def inputs_from(options: Mapping[str, Any]) -> dict[str, str]:
 
 
 def settings_from(options: Mapping[str, Any]) -> Settings:
-    return Settings.from_inputs(inputs_from(options))
+    return Settings.from_inputs(with_config(inputs_from(options)).inputs)
 
 
 def clients_for(settings: Settings) -> Clients:

@@ -1,11 +1,10 @@
-"""How fast to go: quotas, back-off, and the number of agent sessions at once."""
+"""Waiting: cancellation, quotas and back-off."""
 
 import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TypeVar
 
 import tenacity
@@ -29,7 +28,8 @@ class Cancellation:
 
     def sleep(self, seconds: float) -> None:
         if self._stopped.wait(max(seconds, 0)):
-            raise Unmeasurable(str(self.cause))
+            assert self.cause
+            raise Unmeasurable(self.cause.cause, detail=self.cause.detail)
 
     def check(self) -> None:
         self.sleep(0)
@@ -96,58 +96,3 @@ class RateLimiter:
         if started >= self._slowed_at:  # calls that were already on their way say nothing about the new pace
             self._gap = min(max(self._gap * 2, 0.05), self.WIDEST_GAP)
             self._slowed_at = now
-
-
-class ConcurrencyLimit:
-    """The number of agent sessions at once: fewer when the agent struggles, more as it copes."""
-
-    def __init__(self, cancellation: Cancellation, most: int) -> None:
-        self._cancellation, self._most = cancellation, most
-        self._limit = float(most)
-        self._busy = self._retrying = self._streak = 0
-        self._line: deque[threading.Event] = deque()
-        self._lock = threading.Lock()
-
-    @property
-    def limit(self) -> int:
-        """Halved while a second try is due, so that our own load is not what fails it."""
-        return max(1, int(self._limit / (2 if self._retrying else 1)))
-
-    @contextmanager
-    def hold(self, *, second_try: bool = False) -> Iterator[None]:
-        turn = threading.Event()
-        with self._lock:
-            self._retrying += second_try
-            (self._line.appendleft if second_try else self._line.append)(turn)
-            self._call_next()
-        turn.wait()
-        try:
-            self._cancellation.check()
-            yield
-        finally:
-            with self._lock:
-                self._busy -= 1
-                self._retrying -= second_try
-                self._call_next()
-
-    def struggled(self) -> None:
-        """The sessions that are still going show what the agent can bear."""
-        with self._lock:
-            self._limit = max(1.0, min(self._limit, self._busy - 1))
-            self._streak = 0
-
-    def coped(self) -> None:
-        """Cautious at first, and bolder the longer nothing goes wrong."""
-        with self._lock:
-            self._streak += 1
-            self._limit = min(self._most, self._limit + min(1, self._streak / (4 * self._limit)))
-
-    def not_to_blame(self) -> None:
-        """A scenario crashed under light load too, so give back what its first crash took."""
-        with self._lock:
-            self._limit = min(self._most, self._limit + 1)
-
-    def _call_next(self) -> None:
-        while self._line and self._busy < self.limit:
-            self._busy += 1
-            self._line.popleft().set()

@@ -69,6 +69,9 @@ class Settings(Value):
 
     model_config = ConfigDict(alias_generator=input_name, extra="forbid")
 
+    config: str | None = Field(
+        None, description="A file of inputs, or none. If unset: agentcore-eval.yaml, where there is one."
+    )
     runtime_arn: Arn | None = Field(
         None, description="The agent's runtime. If unset, it is looked up in the project's files."
     )
@@ -107,10 +110,16 @@ class Settings(Value):
         None, description="CDK's outputs file. Its outputs fill the inputs that are unset."
     )
     traces: Annotated[tuple[str, ...], BeforeValidator(_lines)] = Field(
-        (), description="Stored traces to score instead of invoking an agent: files, folders or globs, or archive:RUN."
+        (),
+        description="Stored traces to score instead of invoking an agent: files, folders or globs, or archive:RUN. "
+        "With none, the agent is invoked and only its replies are checked.",
     )
     agent_url: Url | None = Field(
-        None, description="An agent outside AgentCore that serves its HTTP contract. Needs tap-key."
+        None,
+        description="An agent outside AgentCore that serves its HTTP contract. Without tap-key, no spans are read.",
+    )
+    agent_command: str | None = Field(
+        None, description="A shell command that serves the agent at agent-url, or on port 8080, for this run."
     )
     tap_key: SecretStr | None = Field(None, description="Fetch spans from the agent's tap instead of CloudWatch.")
     traffic: str | None = Field(
@@ -123,9 +132,13 @@ class Settings(Value):
     ready_timeout: Seconds = Field(600, description="Seconds to wait for the deployment.")
     trace_timeout: Seconds = Field(600, description="Seconds to wait for a session's spans.")
     turn_timeout: Seconds = Field(900, description="Seconds to wait for one reply.")
-    concurrency: int = Field(
-        25, ge=1, le=500, description="The most conversations with the agent at once. Fewer are used under throttling."
+    concurrency: int | None = Field(
+        None,
+        ge=1,
+        le=500,
+        description="The most conversations with the agent at once. If unset: 25, and up to 100 if it keeps up.",
     )
+    stop_early: bool = Field(False, description="Start no more scenarios once the run is sure to fail.")
     repeats: int = Field(1, ge=1, le=100, description="Runs of each scenario.")
     token_budget: int | None = Field(
         None, ge=1, description="Start nothing new once agent and judges have used this many tokens."
@@ -172,6 +185,14 @@ class Settings(Value):
     github_token: SecretStr | None = Field(None, description="The token that posts the comment.")
     output_dir: Path = Field(Path("eval-results"), description="Where the reports and traces are written.")
 
+    spans_off: bool = Field(False, exclude=True)  # not an input: it stands for `traces: none`
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_traces_none(cls, inputs: dict[str, str]) -> dict[str, str]:
+        is_off = inputs.get("traces", "").casefold() == "none"
+        return inputs | {"traces": "", "spans-off": "true"} if is_off else inputs
+
     @classmethod
     def from_inputs(cls, inputs: Mapping[str, str | None]) -> Self:
         """Settings from inputs as they were typed. A blank input is unset."""
@@ -197,7 +218,7 @@ class Settings(Value):
         return Runtime.at(arns[0]).region if arns else None
 
 
-INPUTS = {input_name(name): field for name, field in Settings.model_fields.items()}
+INPUTS = {input_name(name): field for name, field in Settings.model_fields.items() if not field.exclude}
 
 
 def as_typed(value: object) -> str:

@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from statistics import fmean
 
-from gate.clients.pacing import Cancellation, ConcurrencyLimit, RateLimiter
+from gate.clients.pacing import Cancellation, RateLimiter
 from gate.conversation.attempt import Attempt
+from gate.conversation.concurrency import ConcurrencyLimit
 from gate.conversation.protocol import Conversations
 from gate.conversation.rejection import judge_rejection, raise_unless_expected
 from gate.conversation.user import User
@@ -46,13 +48,18 @@ class LiveConversations(Conversations):
         budget: Budget,
         cancellation: Cancellation,
         save: Callable[[Session, Case, bool], None],
+        on_replies: Callable[[PlannedTrial, Observation], None] | None = None,
     ) -> None:
-        """`save` is given each session's spans, and whether they are complete and the ones that are scored."""
+        """`save` is given each session's spans, and whether they are the ones that are scored.
+
+        `on_replies` is given each conversation as soon as it ends, while its spans may be minutes away.
+        """
         for case in cases:
             if case.converses and all(step.prompt == AS_STORED for step in case.steps):
                 raise BadInput(f"The scenario {case.id} only names a stored session. Give it a prompt, or set traces.")
         self._suite, self._target, self._spans, self._user, self._ids = suite, target, spans, user, ids
         self._limit, self._budget, self._cancellation, self._save = limit, budget, cancellation, save
+        self._on_replies = on_replies
         self._attempts: dict[tuple[str, int], list[Attempt]] = {}
         self._last_success = time.monotonic()
         # Longest first, so that no long conversation starts last.
@@ -82,6 +89,8 @@ class LiveConversations(Conversations):
         assert case.scenario.call
         try:
             with self._limit.hold():
+                if self.is_closed:
+                    return Observation(skipped=True)
                 turns = (self._target.call(case.scenario.call, case.identity),)
         except CallFailed as error:
             problem = unmeasured(ANSWERED, error.cause, detail=error.detail)
@@ -96,9 +105,13 @@ class LiveConversations(Conversations):
             try:
                 with self._limit.hold(second_try=failure is not None):
                     started = started or time.monotonic()
+                    if self.is_closed and len(attempts) == 1:
+                        return Observation(skipped=True)
                     if not self._budget.allows_more():
                         return replace(self._observation(attempts), unavailable=self._budget.complaint)
                     self._speak(planned, attempt)
+                if self._on_replies:
+                    self._on_replies(planned, replace(self._observation(attempts), untraced=NO_SPANS))
                 waited = self._await_spans(case, attempt)
                 break
             except CallFailed as error:
@@ -110,7 +123,7 @@ class LiveConversations(Conversations):
                 failure = failure if isinstance(error, Overloaded) else error
             self._cancellation.sleep(pause)
             pause = min(pause * 2, LONGEST_PAUSE)
-        self._finish_abandoned(case, attempts[:-1], max(waited, SHORTEST_WAIT) if _forbids_calls(case) else 0)
+        self._finish_abandoned(case, attempts[:-1], max(waited, SHORTEST_WAIT) if case.forbids_calls else 0)
         seen = self._observation(attempts)
         notes = seen.notes + ((RECOVERED,) if failure else ())
         return replace(seen, judgements=judge_rejection(case, seen.turns), notes=notes)
@@ -138,7 +151,8 @@ class LiveConversations(Conversations):
             if isinstance(error, Overloaded) or len(self._attempts[planned.case.id, planned.repeat]) == 1:
                 self._limit.struggled()
             raise
-        self._limit.coped()
+        times = [turn.seconds for turn in attempt.turns if turn.seconds is not None]
+        self._limit.coped(fmean(times) if times else None)
         self._last_success = time.monotonic()
 
     def _play(self, planned: PlannedTrial, attempt: Attempt) -> None:
@@ -188,7 +202,7 @@ class LiveConversations(Conversations):
         """Take the spans that a failed try has by now, and stop its sessions unless more of them are needed."""
         for session in attempt.sessions if self._spans and not attempt.is_traced else ():
             self._collect(attempt, session.id, patience=0)
-        if attempt.is_traced or not (self._spans and _forbids_calls(case)):
+        if attempt.is_traced or not (self._spans and case.forbids_calls):
             for session_id in attempt.sent:
                 self._target.stop(session_id)
 
@@ -222,7 +236,3 @@ class LiveConversations(Conversations):
             untraced=None if spans else NO_SPANS,
             reread=reread if spans and spans.outlives_sessions else None,
         )
-
-
-def _forbids_calls(case: Case) -> bool:
-    return any(check.forbids_calls for check in case.every_check)

@@ -11,6 +11,7 @@ class Conversations(Protocol):
 
     planned: list[PlannedTrial]
     has_begun: bool = False  # whether the agent has answered a prompt, after which nothing is bad input
+    is_closed: bool = False  # once set, a trial that has not begun is skipped
 
     def observe(self, planned: PlannedTrial) -> AbstractContextManager[Observation]:
         """Hold or read one trial's conversation. Its spans can be read again until the block ends."""

@@ -1,7 +1,7 @@
 """Giving each scenario its stored sessions."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -10,10 +10,11 @@ from gate.model.errors import BadInput, suggest
 from gate.model.results import unmeasured
 from gate.model.text import folded
 from gate.model.turns import Turn
+from gate.model.values import Document
 from gate.replies.traced import with_trace
 from gate.sources.files import StoredTraces
-from gate.suite.cases import Case, Dataset, cases_of
-from gate.suite.model import AS_STORED, Scenario, Step
+from gate.suite.cases import Case, Dataset, case_of_session
+from gate.suite.model import AS_STORED, Step
 from gate.suite.observation import ANSWERED, Observation, PlannedTrial, behaviour_failure
 from gate.traces.ids import origin
 
@@ -23,8 +24,13 @@ Trials = list[tuple[str, ...]]  # each trial's session ids
 class StoredConversations(Conversations):
     """Conversations in trace files. `dataset` gains a scenario for each session that none claims."""
 
-    def __init__(self, patterns: Sequence[str], dataset: Dataset) -> None:
-        self.traces = StoredTraces(patterns)
+    def __init__(
+        self,
+        patterns: Sequence[str],
+        dataset: Dataset,
+        restore: Callable[[Document], Document] = lambda document: document,
+    ) -> None:
+        self.traces = StoredTraces(patterns, restore)
         self._trials = self._match([case for case in dataset.cases if case.converses])
         if any(case.converses for case in dataset.cases) and not self._trials:
             raise BadInput(
@@ -32,15 +38,13 @@ class StoredConversations(Conversations):
                 "or leave dataset out to score the sessions with no expectations."
             )
         claimed = {session for trials in self._trials.values() for trial in trials for session in trial}
-        unclaimed = [Scenario(id=s[:300], session_id=s[:300]) for s in self.traces.ids if s not in claimed]
-        if clash := {case.id for case in dataset.cases} & {scenario.id for scenario in unclaimed}:
+        unclaimed = [case_of_session(s[:300], dataset.suite) for s in self.traces.ids if s not in claimed]
+        if clash := {case.id for case in dataset.cases} & {case.id for case in unclaimed}:
             raise BadInput(
                 f"The scenario {clash.pop()} is named like a stored session. Give that name as its session_id."
             )
         self._trials |= {s[:300]: [(s,)] for s in self.traces.ids if s not in claimed}
-        self.dataset = replace(
-            dataset, cases=(*dataset.cases, *(case for s in unclaimed for case in cases_of(s, dataset.suite)))
-        )
+        self.dataset = replace(dataset, cases=(*dataset.cases, *unclaimed))
         self.planned: list[PlannedTrial] = []
 
     def plan(self, cases: list[Case], repeats: int) -> None:

@@ -1,20 +1,21 @@
 """The live mode: the agent is asked, and its spans are fetched."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
 from typing import Literal
 
 from gate.archive import contents
 from gate.archive.history import gate_key
 from gate.clients.bundle import Clients
-from gate.clients.pacing import ConcurrencyLimit
 from gate.config.runtime import Runtime
+from gate.conversation.concurrency import CEILING, ConcurrencyLimit
 from gate.conversation.live import LiveConversations
+from gate.engine.early import EarlyStop, failed_last_time, likeliest_failures_first
 from gate.engine.measurement import Parts
 from gate.engine.plan import Plan
 from gate.engine.suite_run import SuiteRun
 from gate.engine.trials import Trials
-from gate.model.errors import BadInput
+from gate.model.errors import BadInput, listing
 from gate.model.redaction import Redactor
 from gate.model.results import Findings, unmeasured
 from gate.model.values import Json
@@ -22,11 +23,14 @@ from gate.report.folder import OutputFolder
 from gate.sources.protocol import SpanSource
 from gate.sources.saved import serialised
 from gate.suite.cases import Case
+from gate.suite.observation import Observation, PlannedTrial
 from gate.targets.deployment import Deployment
+from gate.targets.process import AgentProcess
 from gate.traces.ids import Ids
 from gate.traces.session import Session
 
 TRIALS_AT_ONCE = 1000  # most of them only wait for CloudWatch
+TOOLS_NOT_COVERED = "Tools are not covered: this run read no spans, so it checked the replies alone."
 
 
 class LiveRun(SuiteRun):
@@ -48,6 +52,10 @@ class LiveRun(SuiteRun):
         self._target = parts.target or Deployment(settings, plan.dataset, self.selected, clients, limit.struggled)
         talks = any(case.steps for case in self.selected)
         self._spans = parts.span_source or (self._span_source(ids) if talks else None)
+        if talks and not self._spans:
+            self._refuse_what_needs_spans(has_own_judge=bool(parts.judge))
+        self._process = self._agent_process() if talks and not parts.target else None
+        self._on_early_failure = parts.on_early_failure
         self._conversations = LiveConversations(
             plan.dataset.suite,
             self.selected,
@@ -60,38 +68,100 @@ class LiveRun(SuiteRun):
             budget=self.scorer.budget,
             cancellation=clients.cancellation,
             save=self._save,
+            on_replies=self._announce_failures if parts.on_early_failure else None,
         )
+        if settings.stop_early:
+            failed = failed_last_time(folder.path)
+            self._conversations.planned = likeliest_failures_first(self._conversations.planned, failed)
 
     def _span_source(self, ids: Ids) -> SpanSource | None:
         settings = self.plan.settings
-        if not isinstance(self._target, Deployment):
+        if not (self.plan.reads_spans and isinstance(self._target, Deployment)):
             return None
         if settings.tap_key:
             from gate.sources.tap import Tap
 
             key = settings.tap_key.get_secret_value()
             return Tap(self._target, key, ids, self._clients.cancellation, settings.trace_timeout)
-        if settings.agent_url or not settings.runtime_arn:
-            raise BadInput("agent-url needs tap-key, since only the tap can hand over spans from outside AgentCore.")
         from gate.sources.cloudwatch import CloudWatch
 
         return CloudWatch(
-            self._clients, Runtime.at(settings.runtime_arn, settings.qualifier), ids, settings.trace_timeout
+            self._clients,
+            Runtime.at(str(settings.runtime_arn), settings.qualifier),
+            ids,
+            settings.trace_timeout,
+            wake=self._target.wake,
+        )
+
+    def _refuse_what_needs_spans(self, *, has_own_judge: bool) -> None:
+        settings, cases = self.plan.settings, self.selected
+        needs = [check.verb for case in cases if not case.direct for check in case.every_check if check.needs_trace]
+        needs += ["expected_trajectory" for case in cases if case.scenario.expected_trajectory is not None]
+        if not has_own_judge and self.scorer.evaluator_ids:
+            needs.append("the evaluators" if settings.evaluators else "the default evaluators")
+        if needs:
+            why = "traces is none" if settings.spans_off else "there is no tap-key for this agent"
+            raise BadInput(
+                f"No spans are read, since {why}, but they are needed by {listing(dict.fromkeys(needs))}. "
+                "Add the tap to the agent (agentcore-eval tap); or set traces to none and keep to checks on the reply."
+            )
+
+    def _agent_process(self) -> AgentProcess | None:
+        settings = self.plan.settings
+        if not (settings.agent_command and settings.tap_key):
+            return None
+        key = self._clients.secrets.add(settings.tap_key.get_secret_value())
+        variables = {"AGENTCORE_EVAL_TAP_KEY": key} if self._spans else {}
+        return AgentProcess(
+            settings.agent_command,
+            self.plan.config.folder,
+            str(settings.agent_url),
+            variables,
+            self._clients.cancellation,
         )
 
     def measure(self) -> Findings:
         trials = Trials(self.selected, self._conversations, self.scorer, self._clients)
-        with closing(self._target):
-            trials.run(TRIALS_AT_ONCE, [self._target.open, *([self._spans.open] if self._spans else [])])
+        early_stop = EarlyStop(lambda: trials.findings_so_far(self._describe_run(source=self._source)))
+        with ExitStack() as stack:
+            if self._process:
+                stack.callback(self._process.stop)
+                self._process.start()
+            stack.enter_context(closing(self._target))
+            trials.run(self._threads, self._preparations(), early_stop if self.plan.settings.stop_early else None)
             if not trials.errors:
                 trials.errors += [unmeasured("version", change) for change in self._target.changes()]
-        return self._findings(trials, source=self._source, agent=self._target.name, agent_version=self._target.version)
+        found = self._findings(trials, source=self._source, agent=self._target.name, agent_version=self._target.version)
+        return found.replace(notes=(TOOLS_NOT_COVERED, *found.notes)) if self._source == "replies" else found
 
     @property
-    def _source(self) -> Literal["artifacts", "tap", "cloudwatch"]:
+    def _threads(self) -> int:
+        """One for each trial that may be under way. Those that wait for CloudWatch or a judge hold no session."""
+        waits = self.scorer.waits_on_services or (self._spans and self._spans.outlives_sessions)
+        return TRIALS_AT_ONCE if waits else (self.plan.settings.concurrency or CEILING) * (2 if self._spans else 1)
+
+    def _preparations(self) -> list[Callable[[], None]]:
+        steps = [self._target.open, *([self._spans.open] if self._spans else [])]
+        if not (process := self._process):
+            return steps
+
+        def once_listening() -> None:
+            process.wait_until_listening(self.plan.settings.ready_timeout)
+            self._clients.concurrently(steps)
+
+        return [once_listening]
+
+    @property
+    def _source(self) -> Literal["artifacts", "replies", "tap", "cloudwatch"]:
         if not self.plan.sends_requests:
             return "artifacts"
+        if not self._spans and not (self.plan.reads_spans and isinstance(self._target, Deployment)):
+            return "replies"
         return "tap" if self.plan.settings.tap_key else "cloudwatch"
+
+    def _announce_failures(self, planned: PlannedTrial, seen: Observation) -> None:
+        if self._on_early_failure and (failed := self.scorer.failed_on_replies(planned, seen)):
+            self._on_early_failure(planned.case.id, [judgement.evaluator for judgement in failed])
 
     def _save(self, session: Session, case: Case, is_scored: bool) -> None:
         self._folder.save_trace(session.id, serialised(session, case, self._redactor), is_scored=is_scored)

@@ -33,9 +33,10 @@ class Measurement(Protocol):
 
 @dataclass(frozen=True)
 class Parts:
-    """Parts that the library's caller supplies, in place of those that the settings describe."""
+    """What a front end or the library's caller plugs into a run, in place of what the settings describe."""
 
     target: Target | None = None
     span_source: SpanSource | None = None
     judge: Judge | None = None
     user: Callable[[Case], User] = ScriptedUser
+    on_early_failure: Callable[[str, Sequence[str]], None] | None = None  # given a scenario's id and its failed checks

@@ -1,14 +1,19 @@
 """The plan of a run: the settings, the project's files and the suite, resolved once."""
 
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import Self
 
+from pydantic import SecretStr
+
 from gate.archive.contents import with_rubrics
 from gate.clients.bundle import Clients
 from gate.config import discovery
+from gate.config.file import Configured
+from gate.config.git import checkout_for
 from gate.config.settings import Settings
 from gate.model.errors import BadInput
 from gate.model.results import Checkout, Run
@@ -16,6 +21,8 @@ from gate.model.values import Json
 from gate.suite.cases import Dataset
 from gate.suite.load import load_suite, typed_prompts
 from gate.suite.model import Suite
+
+LOCAL_AGENT = "http://127.0.0.1:8080"  # the port of AgentCore's HTTP contract
 
 
 class Mode(Enum):
@@ -49,6 +56,7 @@ class Plan:
     settings: Settings
     dataset: Dataset
     outputs: Mapping[str, str] = field(default_factory=dict)  # from the cdk-outputs file
+    config: Configured = field(default_factory=lambda: Configured({}, {}))
     checkout: Checkout = field(default_factory=Checkout)
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -56,6 +64,12 @@ class Plan:
     def sends_requests(self) -> bool:
         """Whether an agent or MCP server is asked anything. A suite of artifacts alone asks nothing."""
         return self.mode is Mode.LIVE and any(case.converses or case.direct for case in self.dataset.cases)
+
+    @property
+    def reads_spans(self) -> bool:
+        """Whether a live run fetches spans. Outside AgentCore, only the tap can hand them over."""
+        settings = self.settings
+        return not settings.spans_off and bool(settings.tap_key or not settings.agent_url)
 
     def with_secret(self, clients: Clients) -> Self:
         """The plan with the inputs that `secret-id` holds, which are read from Secrets Manager."""
@@ -77,6 +91,10 @@ class Plan:
             only=", ".join(settings.only) or None,
             threshold=settings.threshold,
             gate_on=settings.gate_on,
+            run_id=self.checkout.run_id,
+            attempt=self.checkout.attempt,
+            evaluators=settings.evaluators,
+            config=self.config.fingerprints,
             **particulars,
         )
 
@@ -86,10 +104,13 @@ def make_plan(settings: Settings, checkout: Checkout | None = None, dataset: Dat
     started, mode = datetime.now(UTC), Mode.of(settings)
     dataset = dataset or load_dataset(settings)
     settings, outputs = discovery.with_outputs(settings)
+    if settings.agent_command:
+        key = settings.tap_key or SecretStr(secrets.token_hex(16))
+        settings = settings.replace(agent_url=settings.agent_url or LOCAL_AGENT, tap_key=key)
     talks = mode is Mode.LIVE and not settings.agent_url and any(case.converses for case in dataset.cases)
     if (talks or mode is Mode.BATCH) and not settings.runtime_arn:
         settings = settings.replace(runtime_arn=discovery.find_agent())
-    return Plan(mode, settings, dataset, outputs, checkout or Checkout(), started)
+    return Plan(mode, settings, dataset, outputs, checkout=checkout or checkout_for(settings), started=started)
 
 
 def load_dataset(settings: Settings) -> Dataset:

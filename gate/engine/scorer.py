@@ -1,12 +1,14 @@
 """All the judgements of one trial: its checks, its evaluators and its rubrics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
+from gate.checks.base import Check
 from gate.checks.run import run_check
 from gate.checks.subject import Subject
+from gate.checks.syntax import CHECKS
 from gate.checks.trajectory import IN_ORDER, MATCHERS, judge_trajectory
 from gate.clients.bundle import Clients
 from gate.config.settings import Settings
@@ -17,10 +19,12 @@ from gate.judges.protocol import Judge
 from gate.model.budget import Budget
 from gate.model.errors import BadInput
 from gate.model.results import Criterion, Judgement, Kind, Status, Trial, unmeasured
+from gate.model.stand_ins import has_stand_in
 from gate.model.values import Json
 from gate.replies.traced import differs_from_trace
 from gate.suite.cases import Case, Dataset
 from gate.suite.observation import ANSWERED, Observation, PlannedTrial
+from gate.verdict.pass_rate import from_check, pass_rate_criteria, with_pass_rate
 
 if TYPE_CHECKING:
     from gate.judges.evidence.rubric_judge import RubricJudge
@@ -30,6 +34,9 @@ REWRITTEN = (
     "rewrites replies on purpose, set `rewrites_replies: true` in the suite; if the reply is in a shape of "
     "your own, set reply-pointer."
 )
+PARTLY_REDACTED = "Part of this trace was redacted when it was saved, so no judge can score it. Run the scenario anew."
+SKIPPED = "It was skipped, since the run was already sure to fail."
+_DECIDED = (Status.PASS, Status.FAIL)
 
 
 class Scorer:
@@ -46,9 +53,10 @@ class Scorer:
         is_live: bool,
     ) -> None:
         """The dataset's cases already hold their rubrics' checks: see with_rubric_checks."""
-        self._suite, self.budget = dataset.suite, Budget(settings.token_budget)
-        wants_evaluators = settings.evaluators or any(case.converses for case in dataset.cases)
+        self._suite, self._is_live, self.budget = dataset.suite, is_live, Budget(settings.token_budget)
+        wants_evaluators = settings.evaluators or (any(c.converses for c in dataset.cases) and not settings.spans_off)
         named = [choice.id for choice in parse_choices(settings.evaluators)] if wants_evaluators else []
+        self.evaluator_ids = named
         self._trajectories = tuple(name for name in named if name in MATCHERS)
         if not judge and len(named) > len(self._trajectories):
             judge = AgentCoreJudge(settings.evaluators, settings.threshold, clients, self.budget, answers)
@@ -72,7 +80,8 @@ class Scorer:
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:
-        return (*(self._judge.criteria if self._judge else ()), *Panel(trajectories=self._trajectories).criteria)
+        judged = self._judge.criteria if self._judge else ()
+        return (*judged, *Panel(trajectories=self._trajectories).criteria, *pass_rate_criteria(self._suite))
 
     @property
     def waits_on_services(self) -> bool:
@@ -93,10 +102,28 @@ class Scorer:
         if self.rubrics:
             subject, checked = self.rubrics.gather(case, seen, subject)
         checked += self._check(case, seen, subject, refusals)
-        await_rubrics = self.rubrics.start(planned, seen, subject, checked) if self.rubrics else lambda: ([], None)
+        # Under a pass rate a failed check may be tolerated, so it is no reason to spare the judge.
+        decisive = checked if self._suite.pass_rate is None else ()
+        await_rubrics = self.rubrics.start(planned, seen, subject, decisive) if self.rubrics else lambda: ([], None)
         scores = self._about_what_the_caller_got(judged(), seen)  # while the rubrics' judges are at work
         asserted, shown = await_rubrics()
-        return _trial(planned, seen, (*seen.judgements, *checked, *scores, *asserted), shown)
+        judgements = [*scores, *asserted]
+        if judgements and not self._is_live and _hides_text_from_judges(seen, checked):
+            judgements = [_undetermined(j, PARTLY_REDACTED) if j.status in _DECIDED else j for j in judgements]
+        return self._trial(planned, seen, (*seen.judgements, *checked, *judgements), shown)
+
+    def failed_on_replies(self, planned: PlannedTrial, seen: Observation) -> list[Judgement]:
+        """The hard gates that a conversation fails on its replies alone, before its spans are in."""
+        case, is_settled = planned.case, not any(turn.provisional for turn in seen.turns)
+
+        def is_certain(check: Check) -> bool:
+            is_hard = check.always_gates or case.scenario.critical or self._suite.pass_rate is None
+            return is_hard and (check.forbids or is_settled) and not (check.needs_trace or check.needs_artifacts)
+
+        return [j for j in self._check(case, seen, _subject_of(seen), {}, is_certain) if j.status is Status.FAIL]
+
+    def skipped(self, planned: PlannedTrial) -> Trial:
+        return self.unfinished(planned, Observation(), SKIPPED, stopped=True).replace(skipped=True)
 
     def unfinished(
         self, planned: PlannedTrial, seen: Observation, cause: str, *, detail: str = "", stopped: bool = False
@@ -107,10 +134,15 @@ class Scorer:
         judgements = [unmeasured(ANSWERED, cause, detail=detail), *self._check(case, unfinished, subject, {})]
         judgements += [unmeasured(criterion.id, cause, Kind.QUALITY) for criterion in criteria]
         judgements += self.rubrics.start(planned, unfinished, subject, ())()[0] if self.rubrics else []
-        return _trial(planned, seen, tuple(j.replace(stopped=stopped and j.status.missing) for j in judgements))
+        return self._trial(planned, seen, tuple(j.replace(stopped=stopped and j.status.missing) for j in judgements))
 
     def _check(
-        self, case: Case, seen: Observation, subject: Subject, refusals: dict[int | None, bool]
+        self,
+        case: Case,
+        seen: Observation,
+        subject: Subject,
+        refusals: dict[int | None, bool],
+        wanted: Callable[[Check], bool] = bool,
     ) -> Iterator[Judgement]:
         subject = replace(subject, judged_a_refusal=refusals.get(len(seen.turns)))
         for number, step in enumerate(case.steps, 1):
@@ -123,11 +155,19 @@ class Scorer:
                 abandoned=tuple(turn for turns in seen.abandoned for turn in turns[number - 1 : number]),
                 judged_a_refusal=refusals.get(number),
             )
-            yield from (run_check(check, of_turn, unavailable=seen.unavailable, turn=number) for check in step.checks)
-        yield from (run_check(check, subject, unavailable=seen.unavailable) for check in case.checks)
+            yield from (
+                from_check(run_check(check, of_turn, unavailable=seen.unavailable, turn=number), check)
+                for check in filter(wanted, step.checks)
+            )
+        yield from (
+            from_check(run_check(check, subject, unavailable=seen.unavailable), check)
+            for check in filter(wanted, case.checks)
+        )
         expected = case.scenario.expected_trajectory
         if expected is not None and case.converses:
-            yield from (judge_trajectory(name, expected, subject) for name in self._trajectories or [IN_ORDER])
+            yield from (
+                judge_trajectory(name, expected, subject, case.every_check) for name in self._trajectories or [IN_ORDER]
+            )
 
     def _rewritten(self, seen: Observation) -> set[int]:
         """The turns, from 1, whose reply is not the one that a judge reads in the trace."""
@@ -139,10 +179,24 @@ class Scorer:
         """Take the score from each judgement of a trace whose answer the caller did not get."""
         if not judged or not (rewritten := self._rewritten(seen)):
             return judged
-        undetermined = {"status": Status.UNDETERMINED, "score": None, "cause": REWRITTEN, "reason": REWRITTEN}
         return [
-            j.replace(**undetermined) if j.score is not None and j.turn in (None, *rewritten) else j for j in judged
+            _undetermined(j, REWRITTEN) if j.score is not None and j.turn in (None, *rewritten) else j for j in judged
         ]
+
+    def _trial(
+        self, planned: PlannedTrial, seen: Observation, judgements: tuple[Judgement, ...], subject: Json = None
+    ) -> Trial:
+        gap = (seen.gap,) if seen.gap and seen.gap != seen.untraced else ()
+        trial = Trial(
+            repeat=planned.repeat,
+            session_ids=tuple(session.id for session in seen.sessions),
+            turns=seen.turns,
+            judgements=judgements,
+            notes=tuple(dict.fromkeys(seen.notes + gap)),
+            subject=subject,
+            traced=bool(seen.sessions) and not seen.gap and not seen.rejected,
+        )
+        return with_pass_rate(trial, planned.case, self._suite)
 
     def notes(self, cases: Sequence[Case]) -> Iterator[str]:
         yield from self._judge.notes(cases) if self._judge else unread_ground_truth(cases, ())
@@ -150,6 +204,16 @@ class Scorer:
             yield "The suite's own evaluators key is another tool's and is not run. The evaluators input chooses them."
         if self.rubrics:
             yield from self.rubrics.notes()
+
+
+def _undetermined(judgement: Judgement, cause: str) -> Judgement:
+    return judgement.replace(status=Status.UNDETERMINED, score=None, cause=cause, reason=cause, evidence=())
+
+
+def _hides_text_from_judges(seen: Observation, checked: Sequence[Judgement]) -> bool:
+    """Whether a saved trace lacks text that its judges would have read. A leak fails the trial either way."""
+    has_leaked = any(j.status is Status.FAIL and j.label in CHECKS and CHECKS[j.label].forbids for j in checked)
+    return not has_leaked and any(has_stand_in(turn.model_dump_json()) for turn in seen.turns)
 
 
 def _has_checks(case: Case) -> bool:
@@ -164,14 +228,3 @@ def _as_played(case: Case, seen: Observation) -> Case:
 def _subject_of(seen: Observation) -> Subject:
     abandoned = tuple(turn for turns in seen.abandoned for turn in turns)
     return Subject(seen.turns, untraced=seen.gap, abandoned=abandoned, abandoned_gap=seen.abandoned_gap)
-
-
-def _trial(planned: PlannedTrial, seen: Observation, judgements: tuple[Judgement, ...], subject: Json = None) -> Trial:
-    return Trial(
-        repeat=planned.repeat,
-        session_ids=tuple(session.id for session in seen.sessions),
-        turns=seen.turns,
-        judgements=judgements,
-        notes=tuple(dict.fromkeys(seen.notes + ((seen.gap,) if seen.gap else ()))),
-        subject=subject,
-    )

@@ -10,7 +10,7 @@ from gate.engine.scorer import Scorer
 from gate.engine.trials import Trials
 from gate.judges.cache import AnswerCache
 from gate.model.redaction import Redactor
-from gate.model.results import Findings
+from gate.model.results import Findings, Run
 from gate.model.values import Json
 from gate.report.folder import OutputFolder
 from gate.suite.cases import Dataset
@@ -42,11 +42,9 @@ class SuiteRun(Measurement):
     def judging(self) -> contents.Judging:
         return contents.judging_of(self.plan.settings, self.answers.given, self._redactor)
 
-    def _findings(self, trials: Trials, **particulars: Json) -> Findings:
+    def _describe_run(self, **particulars: Json) -> Run:
         settings = self.plan.settings
-        if settings.shard:  # for the merge to archive
-            self._folder.write(contents.JUDGING, self.judging().packed())
-        run = self.plan.describe_run(
+        return self.plan.describe_run(
             dataset=str(self.dataset.path) if self.dataset.path else None,
             exam=self.dataset.fingerprint,
             repeats=settings.repeats,
@@ -55,7 +53,11 @@ class SuiteRun(Measurement):
             agent_price=settings.agent_price,
             **particulars,
         )
-        return trials.findings(run)
+
+    def _findings(self, trials: Trials, **particulars: Json) -> Findings:
+        if self.plan.settings.shard:  # for the merge to archive
+            self._folder.write(contents.JUDGING, self.judging().packed())
+        return trials.findings(self._describe_run(**particulars))
 
     def _archive_files(self, findings: Findings, traces: Iterable[bytes]) -> Mapping[str, bytes]:
         return self._suite_files | contents.files_of(findings, self.judging(), contents.packed(traces))

@@ -7,12 +7,14 @@ from concurrent.futures import wait
 
 from gate.clients.bundle import Clients
 from gate.conversation.protocol import Conversations
+from gate.engine.early import EarlyStop
 from gate.engine.notes import commonest_notes, unseen_tools
 from gate.engine.scorer import Scorer
 from gate.model.errors import BadInput, GateError
-from gate.model.results import STOPPED, Findings, Judgement, Run, Trial, unmeasured
+from gate.model.results import STOPPED, Findings, Judgement, Run, Status, Trial, unmeasured
 from gate.suite.cases import Case
 from gate.suite.observation import PlannedTrial
+from gate.targets.protocol import CannotStart
 
 GRACE = 1.0  # seconds in which cancelled trials can hand in what they have
 Step = Callable[[], object]
@@ -24,30 +26,34 @@ class Trials:
     def __init__(self, cases: Sequence[Case], conversations: Conversations, scorer: Scorer, clients: Clients) -> None:
         self._cases, self._conversations, self._scorer, self._clients = cases, conversations, scorer, clients
         self._scored: dict[int, Trial] = {}  # by position among the planned trials
+        self._as_if_skipped: dict[int, Trial] = {}
         self.errors: list[Judgement] = []  # about the run as a whole
 
-    def run(self, threads: int, preparations: Iterable[Step] = ()) -> None:
+    def run(self, threads: int, preparations: Iterable[Step] = (), early_stop: EarlyStop | None = None) -> None:
         """Prepare, then run every trial. Raises BadInput only while no prompt has been answered."""
         cancellation = self._clients.cancellation
         try:
             self._clients.concurrently([self._scorer.open, *preparations])
-            self._schedule(threads)
+            self._schedule(threads, early_stop)
             cancellation.check()
         except GateError as error:
             cancellation.cancel(error)
             cause = cancellation.cause or error
             if isinstance(cause, BadInput) and not self._conversations.has_begun:
                 raise cause from None
-            self.errors.append(unmeasured("run", cause.cause, detail=cause.detail))
+            self.errors.append(_judgement_of(cause))
 
-    def _schedule(self, threads: int) -> None:
+    def _schedule(self, threads: int, early_stop: EarlyStop | None) -> None:
         planned, console, cancellation = self._conversations.planned, self._clients.console, self._clients.cancellation
         pool, waiting = self._clients.pool(threads, "trial"), iter(enumerate(planned))
         running = [pool.submit(self._work, waiting.__next__) for _ in planned[:threads]]
         deadline = float("inf")
         while running and time.monotonic() < deadline:
             console.progress(len(self._scored), len(planned))
-            running = list(wait(running, 0.1).not_done)
+            running = list(wait(running, 0.02 if early_stop else 0.1).not_done)
+            if early_stop:
+                early_stop.update(len(self._scored))
+                self._conversations.is_closed = early_stop.is_due
             if cancellation.cause:
                 deadline = min(deadline, time.monotonic() + GRACE)
         console.progress(len(self._scored), len(planned))
@@ -61,13 +67,25 @@ class Trials:
                 return
             try:
                 with self._conversations.observe(planned) as seen:
-                    self._scored[position] = self._scorer.score(planned, seen)
+                    self._scored[position] = (
+                        self._scorer.skipped(planned) if seen.skipped else self._scorer.score(planned, seen)
+                    )
             except GateError as error:
                 cancellation.cancel(error)
             except Exception as error:  # one odd trace must not cost the others their verdict
                 cause = f"The gate itself failed on this scenario ({type(error).__name__}). Please report it."
                 seen = self._conversations.so_far(planned)
                 self._scored[position] = self._scorer.unfinished(planned, seen, cause, detail=str(error))
+
+    def findings_so_far(self, run: Run) -> Findings:
+        """What has been scored while the run goes on, with every other trial as if it were skipped."""
+        by_case = defaultdict(list)
+        for position, planned in enumerate(self._conversations.planned):
+            if position not in self._as_if_skipped:
+                self._as_if_skipped[position] = self._scorer.skipped(planned)
+            by_case[planned.case.id].append(self._scored.get(position) or self._as_if_skipped[position])
+        scenarios = tuple(case.result(tuple(by_case[case.id])) for case in self._cases)
+        return Findings(run=run, criteria=self._scorer.criteria, scenarios=scenarios)
 
     def findings(self, run: Run) -> Findings:
         """What was found. Every check of a trial that did not finish is undecided."""
@@ -91,3 +109,9 @@ class Trials:
                 *commonest_notes(scenarios),
             ),
         )
+
+
+def _judgement_of(error: GateError) -> Judgement:
+    """The judgement of a problem that ended the whole run."""
+    judgement = unmeasured("run", error.cause, detail=error.detail)
+    return judgement.replace(status=Status.FAIL) if isinstance(error, CannotStart) else judgement

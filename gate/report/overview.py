@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from gate.model.results import CheckResult, EvaluatorResult, Kind, PastRun, Report, Status
+from gate.model.results import CheckResult, EvaluatorResult, Kind, PastRun, Report, Status, Verdict
 from gate.verdict.scores import rounded, scenario_means, shown
 
-Standing = Literal["fail", "inconclusive", "pass", "not covered"]
-WORST_FIRST: tuple[Standing, ...] = ("fail", "inconclusive", "pass", "not covered")
+Standing = Verdict | Literal["not covered"]
+WORST_FIRST: tuple[Standing, ...] = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, "not covered")
 
 
 class Gate(NamedTuple):
@@ -36,7 +36,7 @@ def gates(report: Report) -> list[Gate]:
     found = [
         *_of_the_run(report),
         *(_evaluator(result, report) for result in report.evaluators),
-        *map(_check, report.checks),
+        *(_check(check) for check in report.checks if not check.in_pass_rate),
     ]
     return sorted(found, key=lambda gate: WORST_FIRST.index(gate.standing))
 
@@ -74,9 +74,8 @@ def trends(report: Report) -> dict[str, list[Point]]:
 
 def _of_the_run(report: Report) -> Iterator[Gate]:
     for j in (*report.judgements, *(report.comparison.judgements if report.comparison else ())):
-        standing: Standing = "pass" if j.status is Status.PASS else "inconclusive" if j.status.missing else "fail"
         counts = not j.advisory and j.status is not Status.NOT_APPLICABLE
-        yield Gate(j.evaluator, j.kind, standing if counts else "not covered", j.reason or j.cause or "")
+        yield Gate(j.evaluator, j.kind, j.status.verdict if counts else "not covered", j.reason or j.cause or "")
 
 
 def _evaluator(result: EvaluatorResult, report: Report) -> Gate:
@@ -86,7 +85,9 @@ def _evaluator(result: EvaluatorResult, report: Report) -> Gate:
     detail = f"{shown(result.score, result.threshold)}, needs {needs}, scored {result.scored} of {result.due}"
     if result.averaged and report.run.gate_on == "interval":
         detail += "; its whole interval must pass"
-    critical = scenario_means((s for s in report.scenarios if s.critical and result.averaged), result.id).values()
+    critical = scenario_means(
+        (s for s in report.scenarios if s.critical and result.averaged and result.kind is Kind.QUALITY), result.id
+    ).values()
     outcomes: list[Standing] = [result.status, *(rounded(mean).against(result.threshold) for mean in critical)]
     standing = min(outcomes, key=WORST_FIRST.index)
     if standing != result.status:

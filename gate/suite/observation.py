@@ -24,6 +24,7 @@ class Observation:
     abandoned: tuple[tuple[Turn, ...], ...] = ()  # what was answered in tries that broke down
     abandoned_gap: str | None = None  # why the tool calls of those tries are not all known
     untraced: str | None = None  # why no spans were read
+    skipped: bool = False  # the run was sure to fail, so the trial was not played
     unavailable: str | None = None  # why not even the replies are known
     reread: Callable[[Session], Session] | None = None  # fetches a session's spans once more
 

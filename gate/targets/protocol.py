@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Protocol
 
-from gate.model.errors import BadInput, CallFailed
+from gate.model.errors import BadInput, CallFailed, GateError
 from gate.model.turns import Turn
 from gate.model.values import Json
 from gate.suite.model import Call
@@ -25,6 +25,10 @@ class Message:
     payload: Json  # the request's body: the suite's `payload`, filled in
     trace_id: str
     identity: str | None = None
+
+
+class CannotStart(GateError):
+    """The agent does not come up. That is its own fault, so it fails the run."""
 
 
 class TurnFailed(CallFailed):

@@ -40,7 +40,7 @@ LAYOUTS = {
     "bare.yaml": "scenarios:\n",
     "empty.yaml": "scenarios: []\n",
     "list.json": '[\n\t{"prompt": "tea? ]", "expected": 1.10}\n]\n',
-    "object.json": '{"about": "x: [", "scenarios": [{"prompt": "tea?"}], "checks": [{"contains": "t"}]}',
+    "object.json": '{"description": "x: [", "scenarios": [{"prompt": "tea?"}], "checks": [{"contains": "t"}]}',
     "empty.json": "[]",
     "blank.json": "",
     "lines.jsonl": '{"prompt": "tea?"}',

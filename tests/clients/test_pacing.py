@@ -64,7 +64,7 @@ def test_retrying_has_an_end(clock, error):
     assert 1 < clock.now - 1000 < RateLimiter.PATIENCE + 5
 
 
-def test_a_halt_ends_every_wait():
+def test_a_cancellation_ends_every_wait():
     cancellation = Cancellation()
     cancellation.cancel(Unmeasurable("cancelled"))
     with pytest.raises(Unmeasurable, match="cancelled"):

@@ -18,7 +18,7 @@ def test_action_yml_and_the_docs_are_in_step_with_the_settings(file):
 
 def test_the_command_has_an_option_for_every_input_but_the_secrets():
     options = {option.opts[0][2:] for option in main.get_command(None, "run").params}
-    assert options == INPUTS.keys() - {*SECRET_INPUTS, "merge"}
+    assert options == INPUTS.keys() - {*SECRET_INPUTS, "merge", "withdraw"}
     assert CliRunner().invoke(main, ["--help"]).exit_code == 0
 
 
@@ -52,7 +52,7 @@ def test_secrets_stay_out_of_the_repr():
         ({"runtime_arn": None}, "There is no agent to ask"),
         ({"prompts": "tea?"}, "not both"),
         ({"dataset": None}, "nothing to ask"),
-        ({"agent_url": "http://agent:8080"}, "needs tap-key"),
+        ({"agent_url": "http://agent:8080"}, "no tap-key"),
         ({"evaluators": "none"}, "Nothing would be measured"),
         ({"evaluators": "Builtin.Corectness"}, "Did you mean Builtin.Correctness?"),
         ({"only": "tag:nightly"}, "matches no scenario"),

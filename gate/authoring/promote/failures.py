@@ -74,9 +74,9 @@ def _origin(report: Report, scenario: ScenarioResult, trial: Trial) -> Document:
     return {key: value for key, value in known.items() if value}
 
 
-def _suite_of(report: Report) -> Dataset | None:
+def _suite_of(report: Report, settings: Settings) -> Dataset | None:
     try:
-        return with_rubrics(load_suite(Path(report.run.dataset))) if report.run.dataset else None
+        return with_rubrics(load_suite(Path(report.run.dataset), settings.ignore_keys)) if report.run.dataset else None
     except BadInput:
         return None
 
@@ -84,7 +84,7 @@ def _suite_of(report: Report) -> Dataset | None:
 def failures_of(
     report: Report, reviewed: list[Reviewed], settings: Settings, clients: Clients, within: str
 ) -> Iterator[Failure]:
-    dataset = _suite_of(report)
+    dataset = _suite_of(report, settings)
     by_scenario: dict[str, list[Reviewed]] = {}
     cases = {(case.id, case.fingerprint): case for case in (dataset.cases if dataset else ())}
     for item in (item for item in reviewed if item.truth is Status.FAIL):

@@ -47,7 +47,9 @@ class Promotion:
         anonymiser = Anonymiser(clients.secrets, self.redact, everything)
         changes = []
         if self.to:
-            changes.append(_for_the_suite(self.to, [promote.golden(draft, anonymiser) for draft in drafts]))
+            changes.append(
+                _for_the_suite(self.to, [promote.golden(draft, anonymiser) for draft in drafts], settings.ignore_keys)
+            )
         if self.samples and report:
             samples = [promote.sample(report, item, str(self.by), anonymiser) for item in judged]
             changes.append(_for_the_samples(self.samples, samples))
@@ -97,15 +99,15 @@ class Promotion:
 Change = tuple[Path, bytes | None, str]
 
 
-def _for_the_suite(path: Path, scenarios: list[Document]) -> Change:
-    known = {scenario.id for scenario in existing_suite(path).suite.scenarios}
+def _for_the_suite(path: Path, scenarios: list[Document], ignore_keys: Sequence[str]) -> Change:
+    known = {scenario.id for scenario in existing_suite(path, ignore_keys).suite.scenarios}
     new = {scenario["id"]: scenario for scenario in scenarios if scenario["id"] not in known}
     if not new:
         return path, None, f"{path} already holds every confirmed failure."
     expectations = {"expected", "assertions", "checks", "rubrics", "expected_trajectory", "as"}
     bare = [name for name, s in new.items() if not any(expectations & part.keys() for part in (s, *s.get("turns", ())))]
     advice = f" Nothing is expected of {listing(bare)} yet: give it expected, assertions or checks." if bare else ""
-    return path, with_scenarios(path, list(new.values())), f"Added to {path}: {listing(new, 20)}.{advice}"
+    return path, with_scenarios(path, list(new.values()), ignore_keys), f"Added to {path}: {listing(new, 20)}.{advice}"
 
 
 def _for_the_samples(path: Path, samples: list[Sample]) -> Change:

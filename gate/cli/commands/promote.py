@@ -22,7 +22,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--expected", help="The right answer to the last turn.")
 @click.option("--assertion", multiple=True, help="What must be true of the conversation.")
 @click.option("--redact", multiple=True, help="A name or other text to replace wherever it occurs.")
-@input_options(["runtime-arn", "qualifier", "traces"])
+@input_options(["runtime-arn", "qualifier", "traces", "ignore-keys"])
 def command(**options: Any) -> None:
     """Turn confirmed failures into golden scenarios or admission samples."""
     from gate.authoring.promote.promote import Promotion

@@ -3,9 +3,12 @@ from typing import Any
 import click
 
 from gate.cli.launch import launch
-from gate.cli.options import input_options, inputs_from
+from gate.cli.options import input_options, inputs_from, settings_from
 
-OPTIONS = "archive dataset evaluators threshold only baseline gate-on token-budget cdk-outputs show-text output-dir"
+OPTIONS = (
+    "config archive dataset ignore-keys evaluators threshold only baseline gate-on token-budget cdk-outputs show-text "
+    "output-dir"
+)
 
 
 @click.command("rescore")
@@ -17,6 +20,6 @@ def command(run: str, fresh: bool, **options: Any) -> None:
 
     RUN is an id, a branch or latest. The suite, evaluators and threshold are the run's own unless you give others.
     """
-    if not options["archive"]:
+    if not settings_from(options).archive:
         raise click.UsageError("Say with --archive where the runs are kept.")
     launch(inputs_from(options) | {"traces": f"archive:{run}{':fresh' if fresh else ''}", "comment": "false"})

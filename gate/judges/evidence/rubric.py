@@ -46,7 +46,9 @@ class Memory(InputModel):
     """The records of one namespace in AgentCore Memory."""
 
     memory: Name | Reference = Field(description="The memory's id.")
-    namespace: Name = Field(description="It may hold {{actor}} and {{session}}.")
+    namespace: Name = Field(
+        description="It may hold {{actor}} and {{session}}. End it with /* to read every namespace beneath a path."
+    )
     wait: float = Field(0, ge=0, le=900, description="Seconds to wait for a first record, which is extracted late.")
 
 

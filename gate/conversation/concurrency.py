@@ -1,0 +1,89 @@
+"""How many conversations are held with the agent at once."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import median
+
+from gate.clients.pacing import Cancellation
+
+START, CEILING = 25, 100  # when the user sets no concurrency
+SAMPLE = 12  # conversations from which a usual latency is taken
+SLOWDOWN = 1.5  # a rise in latency past this shows that the agent is queueing
+
+
+class ConcurrencyLimit:
+    """The number of agent sessions at once: fewer when the agent struggles, more as it copes."""
+
+    def __init__(self, cancellation: Cancellation, most: int | None) -> None:
+        """The user's `most` is a ceiling. Without one, the limit grows until the first sign of strain."""
+        self._cancellation, self._most = cancellation, most or START
+        self._limit = float(self._most)
+        self._may_grow = most is None
+        self._first_latencies: list[float] = []
+        self._recent_latencies: deque[float] = deque(maxlen=2 * SAMPLE)
+        self._busy = self._retrying = self._streak = 0
+        self._line: deque[threading.Event] = deque()
+        self._lock = threading.Lock()
+
+    @property
+    def limit(self) -> int:
+        """Halved while a second try is due, so that our own load is not what fails it."""
+        return max(1, int(self._limit / (2 if self._retrying else 1)))
+
+    @contextmanager
+    def hold(self, *, second_try: bool = False) -> Iterator[None]:
+        turn = threading.Event()
+        with self._lock:
+            self._retrying += second_try
+            (self._line.appendleft if second_try else self._line.append)(turn)
+            self._call_next()
+        turn.wait()
+        try:
+            self._cancellation.check()
+            yield
+        finally:
+            with self._lock:
+                self._busy -= 1
+                self._retrying -= second_try
+                self._call_next()
+
+    def struggled(self) -> None:
+        """Lower the limit after throttling or a crash, to the sessions that are still going."""
+        with self._lock:
+            self._stop_growing()
+            self._limit = max(1.0, min(self._limit, self._busy - 1))
+            self._streak = 0
+
+    def coped(self, latency: float | None = None) -> None:
+        """Raise the limit after a conversation that went well. `latency` is the mean of its turns."""
+        with self._lock:
+            if self._may_grow and latency is not None:
+                self._grow(latency)
+            # Cautious after a setback, and bolder the longer nothing goes wrong.
+            self._streak += 1
+            self._limit = min(self._most, self._limit + min(1, self._streak / (4 * self._limit)))
+
+    def _grow(self, latency: float) -> None:
+        first, recent = self._first_latencies, self._recent_latencies
+        (first if len(first) < 2 * START else recent).append(latency)
+        if len(recent) >= SAMPLE and median(recent) > SLOWDOWN * median(first):
+            self._stop_growing()
+        elif len(first) >= SAMPLE and self._line:
+            self._limit = self._most = min(self._most + 1, CEILING)
+
+    def _stop_growing(self) -> None:
+        if self._may_grow:
+            self._may_grow, self._most = False, START
+            self._limit = min(self._limit, START)
+
+    def not_to_blame(self) -> None:
+        """A scenario crashed under light load too, so give back what its first crash took."""
+        with self._lock:
+            self._limit = min(self._most, self._limit + 1)
+
+    def _call_next(self) -> None:
+        while self._line and self._busy < self.limit:
+            self._busy += 1
+            self._line.popleft().set()
