@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from xml.etree import ElementTree
 
 import cmarkgfm
@@ -10,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.report.text import markdown_code, markdown_prose
-from tests.fakes.cloud import TAP_KEY, Script
+from tests.fakes.cloud import INVOKE, TAP_KEY, Script
 from tests.fakes.github import HEAD, NUMBER
 from tests.fakes.server import Response
 from tests.fakes.spans import StrandsTurn, Use
-from tests.harness import BAD_INPUT, FAIL, PASS
+from tests.harness import BAD_INPUT, FAIL, INCONCLUSIVE, PASS
 
 COMMENTS = f".*/issues/{NUMBER}/comments"
 UNRULY = "x | y\r::warning::forged\n##[error]forged @someone #1 `` <b>![i](https://a.example/i) <!-- \x00\u202e"
@@ -49,6 +50,29 @@ def test_each_gate_keeps_its_own_comment_and_bad_input_replaces_its_pass(run, ga
     run()
     run(threshold="high")
     assert ["bad input" in body for body in cloud.github.posted] == [False, False, True]
+
+
+def test_the_comment_says_running_while_the_agent_is_asked(run, cloud):
+    shown, posted = [], threading.Event()
+    cloud.on(COMMENTS, lambda call: posted.set() if call.method == "POST" else None)
+    cloud.on(INVOKE, lambda _: shown.append(posted.wait(5)))
+
+    run()
+
+    assert all(shown)
+    assert "evaluation: running" in next(c for c in cloud.received(COMMENTS) if c.method == "POST").body["body"]
+    assert ["evaluation: pass" in body for body in cloud.github.posted] == [True]
+
+
+def test_the_actions_withdraw_step_asks_nothing_and_takes_down_the_pass(run, gate, cloud):
+    run()
+    gate.variables |= {"RUN_ID": "51", "ACTION": "last"}
+    asked = len(cloud.prompts)
+
+    assert gate.run(runtime_arn=None, withdraw="true").status == INCONCLUSIVE
+
+    assert len(cloud.prompts) == asked
+    assert ["no verdict" in body and "✅" not in body for body in cloud.github.posted] == [True]
 
 
 def test_an_older_run_does_not_overwrite_a_newer_one(run, gate, cloud):

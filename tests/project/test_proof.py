@@ -5,6 +5,7 @@ import json
 import re
 import sys
 import time
+from datetime import datetime
 
 import pytest
 
@@ -13,6 +14,7 @@ from tests.fakes import traffic
 from tests.fakes.cloud import (
     AGENT_ARN,
     CLIENT_SECRET,
+    COMMAND,
     EVALUATE,
     INVOKE,
     MCP,
@@ -66,7 +68,10 @@ class Evaluations:
             yield {"session.id": session, "gen_ai.evaluation.score.value": 1, self.dimension_attribute: name}
 
     def _of_turns(self, request):
-        for truth in request["evaluationMetadata"]["sessionMetadata"]:
+        if "evaluationMetadata" not in request:
+            (session,) = request["dataSourceConfig"]["cloudWatchLogs"]["filterConfig"]["sessionIds"]
+            yield {"session.id": session, "gen_ai.evaluation.score.value": 1}
+        for truth in request.get("evaluationMetadata", {}).get("sessionMetadata", ()):
             played = self._cloud.turns[truth["sessionId"]]
             for turn, expected in zip(played, truth["groundTruth"]["inline"]["turns"], strict=True):
                 fits = {"position": turn.prompt == expected["input"]["prompt"], "text": True}.get(self.matches_by, 0)
@@ -99,7 +104,7 @@ def outcome(stage):
 
 def test_the_page_lists_and_explains_exactly_the_assumptions_that_are_tested():
     listed = re.findall(r"^\| `([\w-]+)` \|", (ROOT / "docs/unverified.md").read_text(), re.M)
-    assert listed == [*proof.ASSUMPTIONS] * 2
+    assert listed == [*proof.ASSUMPTIONS, *proof.OUT_OF_REACH, *proof.ASSUMPTIONS]
 
 
 def test_the_workflow_is_started_by_hand_and_always_destroys_its_stage():
@@ -115,8 +120,9 @@ def test_services_that_behave_as_assumed_bear_everything_out(stage, cloud, evalu
     findings = proof.prove(stage, suite, tmp_path)
     proof.publish(findings, tmp_path)
 
-    assert {name: each for name, each in findings.items() if each.outcome != HELD}.keys() == {"starting-424"}
-    assert (len(findings), proof.exit_status(findings)) == (10, 0)
+    others = {name: each for name, each in findings.items() if each.outcome != HELD}
+    assert others.keys() == {"starting-424", *proof.OUT_OF_REACH}
+    assert (len(findings) - len(others), proof.exit_status(findings)) == (len(proof.ASSUMPTIONS) + 1, 0)
     assert (evaluations.evaluators, evaluations.batch.jobs) == (set(), {})
     summary = (tmp_path / "assumptions.md").read_text()
     assert "| starting-424 | not tested |" in summary
@@ -202,6 +208,22 @@ def test_an_evaluator_that_the_regional_arn_does_not_grant(cloud, outcome, denie
 def test_a_batch_job_that_does_not_match_turns_by_position(evaluations, outcome, matches_by, expected):
     evaluations.matches_by = matches_by
     assert outcome("batch-turns") == expected
+
+
+def test_a_batch_job_that_refuses_a_long_time_range(cloud, outcome):
+    def refuse(call):
+        start = call.body["dataSourceConfig"]["cloudWatchLogs"]["filterConfig"]["timeRange"]["startTime"]
+        is_long = datetime.fromisoformat(start).timestamp() < time.time() - 86_400
+        return aws_error(400, "ValidationException") if is_long else None
+
+    cloud.on(traffic.START, refuse)
+    assert outcome("batch-time-range") == DID_NOT_HOLD
+
+
+@pytest.mark.parametrize(("status", "expected"), [(403, DID_NOT_HOLD), (503, NOT_TESTED)])
+def test_a_command_that_is_refused(cloud, outcome, status, expected):
+    cloud.on(COMMAND, aws_error(status, "Refused"))
+    assert outcome("command-token") == expected
 
 
 def test_a_dimension_under_another_name(evaluations, outcome):

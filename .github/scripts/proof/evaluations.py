@@ -5,6 +5,7 @@ import os
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import requests
 from botocore.exceptions import ClientError
 
 from gate.engine.traffic.records import ResultRecord, records_in
+from gate.engine.traffic.window import LONGEST_WINDOW
 from proof.finding import Finding, decided, not_tested
 from proof.stage import REQUEST_TIMEOUT, Conversation, Document, Stage
 
@@ -81,6 +83,18 @@ def batch_turns(stage: Stage) -> Finding:
     return decided(min(forward) == 1 and max(backward) < 1, evidence)
 
 
+def batch_time_range(stage: Stage) -> Finding:
+    """One session is scored with a short time range, and then with the longest that the gate sends."""
+    conversations = [stage.converse(next(iter(ANSWERS)))]
+    if not _batch(stage, CORRECTNESS, conversations):
+        return not_tested("The batch job wrote no score, even with a short time range.")
+    try:
+        scores = _batch(stage, CORRECTNESS, conversations, timedelta(seconds=LONGEST_WINDOW))
+    except stage.client("bedrock-agentcore").exceptions.ValidationException as error:
+        return decided(False, str(error))
+    return decided(bool(scores), f"With the longest time range, the job wrote {len(scores)} scores.")
+
+
 def dimension_attribute(stage: Stage) -> Finding:
     with _evaluator_with_dimensions(stage) as evaluator_id:
         records = _batch(stage, evaluator_id, [stage.converse(next(iter(ANSWERS)))])
@@ -116,15 +130,23 @@ def _evaluator_with_dimensions(stage: Stage) -> Iterator[str]:
 
 
 def _batch(
-    stage: Stage, evaluator_id: str, conversations: Sequence[Conversation], **more: Document
+    stage: Stage,
+    evaluator_id: str,
+    conversations: Sequence[Conversation],
+    look_back: timedelta = timedelta(hours=2),
+    **more: Document,
 ) -> list[ResultRecord]:
     """The scores that a batch job gives these sessions, as the gate reads them from its log."""
     if not all(map(stage.reaches_cloudwatch, conversations)):
         raise TimeoutError("The sessions did not reach CloudWatch.")
+    now = datetime.now(UTC)
     source = {
         "serviceNames": [stage.service_name],
         "logGroupNames": stage.log_groups,
-        "filterConfig": {"sessionIds": [conversation.session_id for conversation in conversations]},
+        "filterConfig": {
+            "sessionIds": [conversation.session_id for conversation in conversations],
+            "timeRange": {"startTime": now - look_back, "endTime": now},
+        },
     }
     service = stage.client("bedrock-agentcore")
     job_id = service.start_batch_evaluation(

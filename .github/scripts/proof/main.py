@@ -17,16 +17,26 @@ from proof.stage import Stage, Timing
 
 Probe = Callable[[Stage], Finding]
 
-# One for each row of docs/unverified.md.
+# The rows of docs/unverified.md that a probe can test.
 ASSUMPTIONS: dict[str, Probe] = {
     "starting-424": runtime.starting_424,
     "trace-id": runtime.trace_id,
     "tap-session": runtime.tap_session,
     "idle-spans": runtime.idle_spans,
+    "command-token": runtime.command_token,
     "mcp-probe": runtime.mcp_probe,
     "evaluator-arn": evaluations.evaluator_arn,
     "batch-turns": evaluations.batch_turns,
+    "batch-time-range": evaluations.batch_time_range,
     "dimension-attribute": evaluations.dimension_attribute,
+}
+# The rest of that page's rows, each with the reason why the example cannot show it.
+OUT_OF_REACH = {
+    "command-wakes": "The example flushes its spans, so none is left frozen.",
+    "mcp-2026-refusal": "The example's server also speaks the older revisions.",
+    "gateway-refusal": "The example has no Gateway.",
+    "responses-judge": "The example has no judge that uses the Responses API.",
+    "memory-namespace": "The example has no Memory.",
 }
 NEEDS_A_COLD_STAGE = "starting-424"
 SOURCES = ("cloudwatch", "tap")
@@ -52,7 +62,8 @@ def prove(stage: Stage, suite: Path, folder: Path) -> dict[str, Finding]:
             )
             for source in SOURCES
         }
-    return gates | {NEEDS_A_COLD_STAGE: cold} | {name: future.result() for name, future in started.items()}
+    probed = {NEEDS_A_COLD_STAGE: cold} | {name: future.result() for name, future in started.items()}
+    return gates | probed | {name: not_tested(reason) for name, reason in OUT_OF_REACH.items()}
 
 
 def table(findings: Mapping[str, Finding]) -> str:
@@ -61,11 +72,11 @@ def table(findings: Mapping[str, Finding]) -> str:
 
 
 def exit_status(findings: Mapping[str, Finding]) -> int:
-    """1 if something did not hold, or else 3 if something went untested. A 424 cannot be forced, so it may."""
+    """1 if something did not hold, or else 3 if a probe broke down. A 424 cannot be forced, so it may go untested."""
     if any(finding.outcome is Outcome.DID_NOT_HOLD for finding in findings.values()):
         return 1
     untested = {name for name, finding in findings.items() if finding.outcome is Outcome.NOT_TESTED}
-    return 3 if untested - {NEEDS_A_COLD_STAGE} else 0
+    return 3 if untested - {NEEDS_A_COLD_STAGE, *OUT_OF_REACH} else 0
 
 
 def publish(findings: Mapping[str, Finding], folder: Path) -> None:

@@ -10,11 +10,12 @@ from gate.model.errors import GateError
 from gate.targets.invocation import raise_for
 from gate.targets.startup import Starting
 from proof.finding import Finding, decided, not_tested
-from proof.stage import TRIES, Document, Stage, is_agent_span, new_session_id
+from proof.stage import SESSION_HEADER, TRIES, Document, Stage, is_agent_span, new_session_id
 
 PROMPT = "What is 17 * 23?"
 COLD_SESSIONS = 10
 PARALLEL_SESSIONS = 5
+MCP_VERSION = "2025-06-18"
 PLATFORM_ERROR = "-32010"
 
 
@@ -65,9 +66,17 @@ def idle_spans(stage: Stage) -> Finding:
     return not_tested("The agent span never reached CloudWatch. Is Transaction Search on?")
 
 
+def command_token(stage: Stage) -> Finding:
+    """The session has just taken a turn with the same token, so a refusal is about commands."""
+    session = {SESSION_HEADER: stage.converse(PROMPT).session_id}
+    answer = stage.post(stage.agent_arn, {"command": "sleep 1", "timeout": 10}, session, "commands")
+    evidence = f"InvokeAgentRuntimeCommand answered {answer.status_code}."
+    return decided(answer.ok, evidence) if answer.ok or answer.status_code in (401, 403) else not_tested(evidence)
+
+
 def mcp_probe(stage: Stage) -> Finding:
     """A server that fails its health probe is cut off at once or after minutes, so one session is asked twice."""
-    client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "proof", "version": "1"}}
+    client = {"protocolVersion": MCP_VERSION, "capabilities": {}, "clientInfo": {"name": "proof", "version": "1"}}
     answer = _ask_server(stage, "initialize", client, None)
     if _succeeded(answer):
         time.sleep(stage.timing.mcp_idle)
@@ -81,7 +90,9 @@ def mcp_probe(stage: Stage) -> Finding:
 
 
 def _ask_server(stage: Stage, method: str, params: Document, session_id: str | None) -> requests.Response:
-    headers = {"Accept": "application/json, text/event-stream"} | ({"Mcp-Session-Id": session_id} if session_id else {})
+    headers = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": MCP_VERSION}
+    if session_id:
+        headers["Mcp-Session-Id"] = session_id
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
     for _ in range(TRIES):
         answer = stage.post(stage.outputs["McpRuntimeArn"], request, headers)

@@ -92,9 +92,11 @@ class Stage:
         answer.raise_for_status()
         return str(answer.json()["access_token"])
 
-    def post(self, arn: str, body: Document, headers: Mapping[str, str]) -> requests.Response:
+    def post(
+        self, arn: str, body: Document, headers: Mapping[str, str], path: str = "invocations"
+    ) -> requests.Response:
         return requests.post(
-            f"{self._endpoint}/runtimes/{quote(arn, safe='')}/invocations?qualifier=DEFAULT",
+            f"{self._endpoint}/runtimes/{quote(arn, safe='')}/{path}?qualifier=DEFAULT",
             json=body,
             headers={"Authorization": f"Bearer {self._token}", **headers},
             timeout=REQUEST_TIMEOUT,
