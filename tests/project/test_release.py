@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import tomllib
 from pathlib import Path
@@ -193,3 +194,8 @@ def test_the_changelog_leads_with_this_version_and_its_format():
 def test_the_image_has_the_python_that_ci_tests():
     tested = read(ROOT / ".github/workflows/ci.yml")["jobs"]["test"]["container"]["image"].partition("-")[0]
     assert f"ARG BASE={tested}-" in (ROOT / "Dockerfile").read_text()
+
+
+def test_the_modules_that_the_image_compiles_exist():
+    (imports,) = re.findall(r'python -c "(import .*)"', (ROOT / "Dockerfile").read_text())
+    assert subprocess.run([sys.executable, "-c", imports], cwd=ROOT).returncode == 0
