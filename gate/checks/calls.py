@@ -1,7 +1,7 @@
 """Matching tool calls against the names and arguments that a suite gives."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from decimal import Decimal
 from os.path import commonprefix
 
@@ -106,7 +106,7 @@ def differences(actual: Json, wanted: Json, path: str = "") -> Iterator[str]:
         for index, member in enumerate(wanted):
             yield from differences(actual[index], member, f"{path}[{index}]")
     elif not _same_value(actual, wanted):
-        yield f"{path or 'the input'} is {shown(actual)}, not {shown(wanted)}"
+        yield f"{path or 'the input'} is {_shown(actual)}, not {_shown(wanted)}"
 
 
 def _same_value(actual: Json, wanted: Json) -> bool:
@@ -118,27 +118,6 @@ def _same_value(actual: Json, wanted: Json) -> bool:
     return first == second
 
 
-def shown(value: Json) -> str:
+def _shown(value: Json) -> str:
     """A value as a failure's reason quotes it. It is never cut, since redaction must see a forbidden value whole."""
     return f"“{value}”" if isinstance(value, str) else as_text(value)
-
-
-def pair_up(candidates: Sequence[Iterable[int]]) -> dict[int, int]:
-    """As many pairs as can be made of an expectation and a call, each used once.
-
-    `candidates` lists the calls that would meet each expectation. The result maps a call to its expectation.
-    """
-    pairs: dict[int, int] = {}
-
-    def place(expectation: int, tried: set[int]) -> bool:
-        for call in sorted(candidates[expectation], key=pairs.__contains__):  # free calls first
-            if call not in tried:
-                tried.add(call)
-                if call not in pairs or place(pairs[call], tried):
-                    pairs[call] = expectation
-                    return True
-        return False
-
-    for expectation in range(len(candidates)):
-        place(expectation, set())
-    return pairs

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from gate.checks.calls import differences, doubt_about_arguments, has_arguments, pair_up, require_right_name, same_tool
+from gate.checks.calls import differences, doubt_about_arguments, has_arguments, require_right_name, same_tool
 from gate.checks.fields import Arguments
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
 from gate.checks.subject import Call, Subject
@@ -58,11 +58,32 @@ class _Leftovers:
     extra: list[Call]
 
 
+def _pair_up(candidates: list[list[int]]) -> dict[int, int]:
+    """As many pairs as can be made of an expectation and a call, each used once.
+
+    `candidates` lists the calls that would meet each expectation. The result maps a call to its expectation.
+    """
+    pairs: dict[int, int] = {}
+
+    def place(expectation: int, tried: set[int]) -> bool:
+        for call in sorted(candidates[expectation], key=pairs.__contains__):  # free calls first
+            if call not in tried:
+                tried.add(call)
+                if call not in pairs or place(pairs[call], tried):
+                    pairs[call] = expectation
+                    return True
+        return False
+
+    for expectation in range(len(candidates)):
+        place(expectation, set())
+    return pairs
+
+
 def _leftovers(effects: tuple[Effect, ...], calls: list[Call], *, benefit_of_the_doubt: bool) -> _Leftovers:
     def fits(effect: Effect, call: ToolCall) -> bool:
         return effect.is_met_by(call) or (benefit_of_the_doubt and effect.doubt_about(call) is not None)
 
-    pairs = pair_up([[n for n, made in enumerate(calls) if fits(effect, made.call)] for effect in effects])
+    pairs = _pair_up([[n for n, made in enumerate(calls) if fits(effect, made.call)] for effect in effects])
     met = set(pairs.values())
     missing = [effect for n, effect in enumerate(effects) if n not in met]
     return _Leftovers(missing, [made for n, made in enumerate(calls) if n not in pairs])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from gate.checks.base import Check
-from gate.checks.calls import pair_up, same_tool
+from gate.checks.calls import same_tool
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
 from gate.checks.subject import Call, Subject
 from gate.model.calls import ToolCall
@@ -23,8 +23,13 @@ def _in_order(expected: Names, actual: Names) -> bool:
 
 
 def _any_order(expected: Names, actual: Names) -> bool:
-    candidates = [[n for n, name in enumerate(actual) if same_tool(written, name)] for written in expected]
-    return len(pair_up(candidates)) == len(expected)
+    remaining = list(actual)
+    for written in sorted(expected, key=len, reverse=True):  # a full name first, since a bare one fits more calls
+        match = next((name for name in remaining if same_tool(written, name)), None)
+        if match is None:
+            return False
+        remaining.remove(match)
+    return True
 
 
 EXACT_ORDER = "Builtin.TrajectoryExactOrderMatch"

@@ -14,6 +14,7 @@ from gate.checks.trajectory import IN_ORDER, judge_trajectory
 from gate.model.results import Judgement, Status
 from gate.model.turns import Turn
 from gate.model.values import Document, Json, Value, section, shortened
+from gate.replies.traced import with_trace
 from gate.traces.documents import session_of
 from gate.traces.session import read_session
 
@@ -98,7 +99,8 @@ def _read(event: Json) -> tuple[tuple[Turn, ...], list[list[str]]]:
         raise _Unmeasured("SessionIncomplete", f"The trace is incomplete: {'; '.join(session.gaps[:3])}.")
     turns = session.turns if targets is None else _targeted(session.turns, targets)
     references = (section(given, "expectedTrajectory") for given in event.get("evaluationReferenceInputs") or ())
-    return turns, [given["toolNames"] for given in references if "toolNames" in given and level == "SESSION"]
+    trajectories = [given["toolNames"] for given in references if "toolNames" in given and level == "SESSION"]
+    return tuple(map(with_trace, turns)), trajectories
 
 
 def _targeted(every: tuple[Turn, ...], targets: list[str]) -> tuple[Turn, ...]:

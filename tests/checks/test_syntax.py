@@ -1,9 +1,13 @@
+import re
+from pathlib import Path
+
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from gate.checks.syntax import CHECKS, Checks, parse_check
 from gate.model.values import fingerprint
 from gate.parsing.formats import parse_yaml
+from gate.suite.load import dataset_of
 
 
 def read(text):
@@ -94,3 +98,9 @@ def test_only_forbidden_values_forbidden_tools_and_access_gate_under_a_pass_rate
         *("not_contains", "not_matches", "tool_not_called"),
         *("tool_allowed", "tool_denied", "tool_hidden", "refused", "rejected"),
     }
+
+
+def test_the_examples_in_the_manual_load():
+    page = (Path(__file__).parents[2] / "docs/checks.md").read_text()
+    examples = re.findall(r"^```yaml\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    assert [len(dataset_of(parse_yaml(example), None).cases) for example in examples] == [2, 1]
