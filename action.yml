@@ -24,6 +24,12 @@ inputs:
   evaluators:
     description: 'Ids by comma or line, each with >=, <= or =Label if needed; none runs only checks. If unset: GoalSuccessRate,
       Correctness, ToolSelectionAccuracy and ToolParameterAccuracy.'
+  model:
+    description: 'The model for simulated users and local judges: a Bedrock id, or its name at model-endpoint.'
+  model-endpoint:
+    description: An OpenAI-compatible base URL, such as https://HOST/v1.
+  model-key:
+    description: The API key of model-endpoint.
   mcp-runtime-arn:
     description: MCP runtimes to wait for and warm.
   mcp-url:

@@ -30,7 +30,9 @@ OF_THE_VERDICT = (
     "pull-request",
     "output-dir",
 )
-SECRETS_HELP = "Secrets come from AGENTCORE_EVAL_CLIENT_SECRET, AGENTCORE_EVAL_TAP_KEY and GITHUB_TOKEN."
+SECRETS_HELP = (
+    "Secrets come from AGENTCORE_EVAL_CLIENT_SECRET, AGENTCORE_EVAL_TAP_KEY, AGENTCORE_EVAL_MODEL_KEY and GITHUB_TOKEN."
+)
 
 
 def variable_for(secret_input: str) -> str:

@@ -12,7 +12,7 @@ from gate.config.runtime import Runtime
 from gate.model.errors import BadInput, nearest
 from gate.model.values import Json, Value, validating
 
-SECRET_INPUTS = ("client-secret", "tap-key", "github-token")
+SECRET_INPUTS = ("client-secret", "tap-key", "model-key", "github-token")
 MOST_SHARDS = 256  # the size of GitHub's largest matrix
 
 
@@ -67,7 +67,7 @@ Seconds = Annotated[float, Field(gt=0, le=8 * 3600)]
 class Settings(Value):
     """The inputs of a run."""
 
-    model_config = ConfigDict(alias_generator=input_name, extra="forbid")
+    model_config = ConfigDict(alias_generator=input_name, extra="forbid", protected_namespaces=())
 
     config: str | None = Field(
         None, description="A file of inputs, or none. If unset: agentcore-eval.yaml, where there is one."
@@ -88,6 +88,11 @@ class Settings(Value):
         description="Ids by comma or line, each with >=, <= or =Label if needed; none runs only checks. "
         "If unset: GoalSuccessRate, Correctness, ToolSelectionAccuracy and ToolParameterAccuracy.",
     )
+    model: str | None = Field(
+        None, description="The model for simulated users and local judges: a Bedrock id, or its name at model-endpoint."
+    )
+    model_endpoint: Url | None = Field(None, description="An OpenAI-compatible base URL, such as https://HOST/v1.")
+    model_key: SecretStr | None = Field(None, description="The API key of model-endpoint.")
     mcp_runtime_arn: Annotated[tuple[Arn, ...], BeforeValidator(_items)] = Field(
         (), description="MCP runtimes to wait for and warm."
     )
@@ -208,6 +213,8 @@ class Settings(Value):
     def _fit_together(self) -> Self:
         if self.dataset and self.prompts:
             raise ValueError("give dataset or prompts, not both")
+        if self.model_endpoint and not self.model:
+            raise ValueError("model-endpoint needs model, the name of the model that it serves")
         if len(modes := [name for name in ("traces", "merge", "traffic", "online") if getattr(self, name)]) > 1:
             raise ValueError(f"{' and '.join(modes)} cannot be used together; keep one")
         return self
