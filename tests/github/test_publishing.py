@@ -267,3 +267,13 @@ def test_a_template_extends_the_comment_in_a_sandbox(run, gate):
 
     template.write_text("{% if %}")
     assert run(template="own.j2").status == BAD_INPUT
+
+
+def test_a_public_repositorys_comment_promises_no_files_since_none_are_uploaded(run, gate, cloud):
+    gate.event["repository"]["private"] = False
+    cloud.scripts.update({f"{n}?": Script(score=0) for n in range(12)})
+
+    summary = run([f"{n}?" for n in range(12)]).summary
+
+    assert re.findall(r"\[(.*?)]\((.*?)\)", summary) == [("Run", "https://github.example/example/shop/actions/runs/50")]
+    assert not re.search(r"report\.json|report files", summary)
