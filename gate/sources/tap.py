@@ -12,7 +12,6 @@ from gate.model.values import Document, decoded
 from gate.sources.protocol import SpanSource
 from gate.targets.deployment import Deployment
 from gate.targets.protocol import Crashed, Rejected
-from gate.targets.startup import CannotStart
 from gate.traces.documents import is_telemetry, session_of
 from gate.traces.ids import Ids
 from gate.traces.session import Session, read_session
@@ -52,8 +51,6 @@ class Tap(SpanSource):
             self._ask(session_id, FIRST_TIMEOUT)
         except Rejected as error:
             raise BadInput(error.cause, detail=error.detail) from None
-        except CannotStart:
-            return  # the agent's fault, for which every trial now fails at once
         except TapRefused as error:
             raise Unmeasurable(str(error)) from None
         except Crashed:

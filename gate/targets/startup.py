@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gate.model.errors import CallFailed
-from gate.targets.protocol import Crashed
+from gate.targets.protocol import CannotStart, Crashed
 
 MOST_FAILED_STARTS = 3
 GRACE = 60.0  # seconds for which a runtime may still refuse to start after its endpoint is ready
@@ -28,10 +28,6 @@ class StartFailed(Starting):
 
 class StartTimedOut(StartFailed):
     """AgentCore stopped waiting for the session's container. Healthy agents meet this now and then."""
-
-
-class CannotStart(Crashed):
-    """The agent's container has failed to start again and again, and has never answered."""
 
 
 def start_error(message: str) -> Starting | None:
@@ -75,7 +71,5 @@ class Startup:
 
     def _raise_if_hopeless(self) -> None:
         if self._final_error and not self._has_started:
-            raise CannotStart(
-                f"{self._name} cannot start. Look in its logs for an error on import. "
-                f"AgentCore says: {self._final_error}"
-            )
+            cause = f"{self._name} cannot start. Look in its logs for an error on import."
+            raise CannotStart(cause, detail=self._final_error)

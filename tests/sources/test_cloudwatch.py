@@ -127,3 +127,12 @@ def test_a_frozen_agent_span_is_named_as_the_cause(gate, cloud):
 
     assert (outcome.status, len(cloud.received(INVOKE))) == (INCONCLUSIVE, 1)
     assert "flush the tracer provider" in outcome.reasons
+
+
+def test_a_frozen_session_is_woken_without_another_turn(gate, cloud):
+    cloud.scripts["tea?"] = Script(freezes=True)
+
+    assert gate.run(["tea?", "milk?"]).status == PASS
+
+    assert [call.body["command"] for call in cloud.received(COMMAND)] == ["sleep 7"]
+    assert len(cloud.received(INVOKE)) == 2

@@ -21,7 +21,7 @@ def test_an_agent_that_cannot_start_fails_within_a_few_tries(gate, cloud, tap_ke
     outcome = gate.run(PROMPTS, concurrency=1, tap_key=tap_key)
 
     assert outcome.status == FAIL
-    assert "cannot start" in str(outcome.report)
+    assert "cannot start" in outcome.reasons
     assert len(cloud.received(INVOKE)) == startup.MOST_FAILED_STARTS
 
 
