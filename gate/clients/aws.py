@@ -1,5 +1,6 @@
 """AWS clients, made on first use, and their errors in the gate's own terms."""
 
+import os
 import threading
 from collections.abc import Iterator
 from functools import cache, cached_property
@@ -25,16 +26,18 @@ class Denied(Unmeasurable):
 
 @cache
 def _service_models() -> Any:
-    """Reading them is most of the cost of a client, so every session shares them."""
+    """The service models, which every session shares, since reading them is most of the cost of a client."""
     from botocore.loaders import create_loader
 
     return create_loader()
 
 
 class Aws:
+    """The AWS services of one region."""
+
     def __init__(self, region: str | None, cancellation: Cancellation) -> None:
         self.cancellation = cancellation
-        self._region = region
+        self._region = region or os.environ.get("AWS_REGION") or None  # botocore reads only AWS_DEFAULT_REGION
         self._clients: dict[str, Any] = {}
         self._paces: dict[str, RateLimiter] = {}
         self._lock = threading.RLock()

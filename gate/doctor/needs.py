@@ -71,8 +71,8 @@ class Needs:
 
     @property
     def span_groups(self) -> list[str]:
-        tapped = self.settings.tap_key and self.is_live
-        return [SHARED_SPANS_GROUP, self.agent.log_group] if self.agent and not tapped else []
+        does_without = self.is_live and (self.settings.tap_key or not self.plan.reads_spans)
+        return [SHARED_SPANS_GROUP, self.agent.log_group] if self.agent and not does_without else []
 
     @property
     def identities(self) -> dict[str, Identity]:
@@ -88,6 +88,8 @@ class Needs:
             entries = settings.evaluators or list(found)
             return [choice.id for choice in parse_choices(entries)] if entries else []
         if self.plan.mode is Mode.LIVE and not any(case.converses for case in self.dataset.cases):
+            return []
+        if settings.spans_off and not settings.evaluators:
             return []
         names = [choice.id for choice in parse_choices(settings.evaluators) if choice.id not in MATCHERS]
         refusals = any(check.needs_refusal_judge for case in self.dataset.cases for check in case.every_check)

@@ -15,7 +15,7 @@ def transaction_search(needs: Needs) -> Diagnoses:
         problem = transaction_search_problem(needs.clients.aws, doubts.append)
         state = State.PROBLEM if problem else State.UNKNOWN if doubts else State.OK
         yield Diagnosis(state, "Transaction Search", problem or " ".join(doubts) or "is on")
-    elif needs.is_live and needs.settings.tap_key:
+    elif needs.is_live and needs.plan.reads_spans and needs.settings.tap_key:
         yield Diagnosis(State.UNKNOWN, "tap", "Only the agent can answer it. A run tries it before the first prompt.")
 
 

@@ -41,3 +41,9 @@ def test_a_judge_on_the_responses_api_needs_its_own_action(doctor, cloud):
 def test_a_gateway_needs_its_own_action(doctor):
     checkup = doctor(mcp_url="https://tools-abcde12345.gateway.bedrock-agentcore.eu-west-1.amazonaws.com/mcp")
     assert "gateway/tools-abcde12345" in checkup.ok["bedrock-agentcore:InvokeGateway"]
+
+
+def test_a_run_without_spans_needs_neither_logs_nor_evaluators(doctor):
+    checkup = doctor([{"prompt": "tea?", "contains": "tea"}], traces="none")
+    assert checkup.status == 0
+    assert [name for name in checkup.ok if name.startswith(("logs:", "xray:", "Builtin.", EVALUATE))] == []

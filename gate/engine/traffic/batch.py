@@ -31,9 +31,8 @@ from gate.judges.evaluator import Evaluator, Level
 from gate.model.errors import BadInput, CallFailed, GateError, Unmeasurable
 from gate.model.results import Findings, Judgement, Kind, Trial, unmeasured
 from gate.model.values import Document
-from gate.suite.cases import Case, cases_of
+from gate.suite.cases import Case, case_of_session
 from gate.suite.load import MOST_SCENARIOS
-from gate.suite.model import Scenario
 from gate.suite.select import chosen, in_shard
 
 SESSIONS_A_JOB = 500  # past this, the service scores only the newest
@@ -130,15 +129,13 @@ class Batch(Measurement):
         return settled
 
     def _add_sessions(self, ids: list[str]) -> None:
-        """One that no scenario names is a scenario of its own, with no expectations."""
+        """Make each session that no scenario names a scenario of its own, with no expectations."""
         dataset, named = self.dataset, {session_named_by(case) for case in self.dataset.cases}
         if len(others := [session for session in ids if session not in named]) + len(named) > MOST_SCENARIOS:
             raise BadInput(f"traffic: there are more than {MOST_SCENARIOS:,} sessions. Take a shorter window.")
         if clash := {case.id for case in dataset.cases}.intersection(others):
             raise BadInput(f"The scenario {clash.pop()} is named like a session. Give that name as its session_id.")
-        added = (
-            case for session in others for case in cases_of(Scenario(id=session, session_id=session), dataset.suite)
-        )
+        added = (case_of_session(session, dataset.suite) for session in others)
         self.dataset = replace(dataset, cases=(*dataset.cases, *added))
 
     def _run(

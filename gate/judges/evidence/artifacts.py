@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
@@ -19,7 +19,7 @@ MOST_RECORDS = 1000
 CLOCK_SLACK = 5  # seconds by which S3's clock, or a file system's, may be behind ours
 _PLACEHOLDERS = ("actor", "session")
 _S3 = re.compile(r"s3://([^/]+)/(.+)")
-_PARSERS = {".json": parse_json, ".yaml": parse_yaml, ".yml": parse_yaml}
+_PARSERS: dict[str, Callable[[str], Json]] = {".json": parse_json, ".yaml": parse_yaml, ".yml": parse_yaml}
 
 
 class Unusable(Exception):
