@@ -38,18 +38,35 @@ class Example:
             return set()
         return set(self.case.fails)
 
+    @property
+    def remedy(self):
+        """What a run with a judge must advise where the spans hold too little to decide. The page explains each."""
+        if (self.setup.agent, self.setup.tracing, self.case.needs) == ("langgraph", "adot", "hook"):
+            return "trace with OpenInference"
+        if (self.setup.name, self.case.name) == ("google-adk-whole", "reasoning"):
+            return "rewrites_replies"
+        return None
+
+    @property
+    def status(self):
+        return "inconclusive" if self.remedy else "fail" if self.fails else "pass"
+
     def mistake_in(self, reported):
         """What is wrong with a scenario of report.json, or nothing."""
         judgements = [judgement for trial in reported["trials"] for judgement in trial["judgements"]]
         amiss = [each for each in judgements if each["status"] not in ("pass", "not applicable")]
-        failed = {each["evaluator"] for each in amiss if each["status"] == "fail"}
-        status = "fail" if self.fails else "pass"
-        # After a crash, the other checks have nothing to go by. Otherwise each must be decided, and rightly.
-        right = CRASH in failed if CRASH in self.fails else failed == self.fails and len(amiss) == len(failed)
-        if right and reported["status"] == status:
+        if reported["status"] == self.status and self._are_the_right_findings(amiss):
             return None
-        found = "; ".join(f"{each['evaluator']}={each['status']} ({each.get('reason', '')[:160]})" for each in amiss)
-        return f"expected {status} {sorted(self.fails)}, got {reported['status']}: {found}"
+        found = "; ".join(f"{each['evaluator']}={each['status']} ({each['reason'][:160]})" for each in amiss)
+        return f"expected {self.status} {sorted(self.fails)}, got {reported['status']}: {found}"
+
+    def _are_the_right_findings(self, amiss):
+        if self.remedy:
+            return all(self.remedy in each["reason"] for each in amiss)
+        found = {(each["evaluator"], each["status"]) for each in amiss}
+        if CRASH in self.fails:  # the other checks then have nothing to go by
+            return (CRASH, "fail") in found
+        return found == {(name, "fail") for name in self.fails}
 
 
 def examples_of(setups):

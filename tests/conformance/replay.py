@@ -85,7 +85,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("patterns", nargs="*", default=["*"], metavar="PATTERN")
     parser.add_argument("--case", default="*", metavar="PATTERN")
-    parser.add_argument("--judge", action="store_true", help="only the healthy cases, with a judge as well")
+    parser.add_argument("--judge", action="store_true", help="the healthy cases and the gaps, with a judge")
     parser.add_argument("--live", action="store_true", help="run the real agents in place of their recordings")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the suite and the reports there")
     options = parser.parse_args()
@@ -93,7 +93,7 @@ def main():
     wrong, total = [], 0
     for group in [[setup] for setup in setups] if options.live else [setups]:
         examples = [each for each in examples_of(group) if fnmatch.fnmatch(each.case.name, options.case)]
-        examples = [each for each in examples if not (options.judge and each.fails)]
+        examples = [each for each in examples if (each.status != "fail" if options.judge else not each.remedy)]
         agent = live.running(group[0]) if options.live else nullcontext()
         with tempfile.TemporaryDirectory() as scratch, agent as url:
             report = run_gate(examples, options.keep or Path(scratch), JUDGE if options.judge else "none", url)
