@@ -72,8 +72,7 @@ class Address:
         if clients.in_container and _LOOPBACK.fullmatch(urlsplit(self.url).hostname or ""):
             return BadInput(
                 f"Nothing answers at {self.name}: in the action's container, loopback is the container itself. "
-                "Start the server under services: and use the service's name, "
-                "or run the agentcore-eval command on the runner."
+                "Run the agentcore-eval command on the runner instead of the action."
             )
         return Starting(f"Nothing answers: {error}.")
 
