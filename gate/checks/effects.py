@@ -13,7 +13,7 @@ from gate.checks.subject import Call, Subject
 from gate.checks.tools import ENDINGS, CallCheck, ExactName
 from gate.model.calls import ToolCall
 from gate.model.errors import listing
-from gate.model.values import Json, as_text
+from gate.model.values import Json, as_text, decoded
 from gate.parsing.keys import InputModel, Name, Names, listed, names_in
 
 MOST_EFFECTS = 200
@@ -39,8 +39,9 @@ class Effect(InputModel):
 
 
 def _effects(given: Json) -> Json:
-    """A tool's name alone is an effect with any arguments."""
-    return [{"tool": effect} if isinstance(effect, str) else effect for effect in listed(names_in(given))]
+    """The effects as mappings. A tool's name alone has any arguments, and a spreadsheet's cell may hold JSON."""
+    effects = listed(names_in(decoded(given)))
+    return [{"tool": effect} if isinstance(effect, str) else effect for effect in effects]
 
 
 Effects = Annotated[

@@ -20,7 +20,7 @@ from gate.checks.subject import Call, Subject
 from gate.model.calls import ToolCall
 from gate.model.errors import listing
 from gate.model.results import Kind
-from gate.model.values import Json
+from gate.model.values import Json, decoded
 from gate.parsing.keys import Flag, InputModel, Name
 
 ENDINGS = {"succeeded": "succeeded", "failed": "failed", "denied": "was denied", "paused": "waits for approval"}
@@ -50,7 +50,12 @@ class Times(InputModel):
 
 
 def _exactly(times: Json) -> Json:
-    return times if isinstance(times, dict | Times) else {"at_least": times, "at_most": times}
+    """A number stands for both bounds. A spreadsheet's cell may hold the bounds as JSON."""
+    if isinstance(times := decoded(times), dict | Times):
+        return times
+    if not str(times).strip().isdecimal():
+        raise ValueError("should be a whole number, or bounds such as {at_least: 1, at_most: 3}")
+    return {"at_least": times, "at_most": times}
 
 
 def _count(times: int) -> str:

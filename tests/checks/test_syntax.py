@@ -32,6 +32,7 @@ def read(text):
         ("{tool_called: a, times: {at_least: 0}}", "check nothing"),
         ("{tool_called: a, times: {at_least: 3, at_most: 2}}", "less than at_least"),
         ("{tool_called: a, times: {at_mots: 2}}", "Did you mean at_most"),
+        ("{tool_called: a, times: twice}", "should be a whole number"),
         ("max_tool_calls: -1", "greater than or equal to 0"),
         ("json_schema: {type: object, requierd: [a]}", "Did you mean required"),
         ("json_schema: {items: {anyOf: [{minimun: 1}]}}", "Did you mean minimum"),
@@ -91,6 +92,19 @@ def test_a_fingerprint_is_of_only_what_was_written(written):
 def test_a_dumped_check_reads_back_the_same(written):
     (check,) = read(written)
     assert parse_check(check.model_dump(mode="json", exclude_defaults=True)).model_dump() == check.model_dump()
+
+
+@pytest.mark.parametrize(
+    ("cell", "meant"),
+    [
+        ({"tool_called": "a", "times": '{"at_most": 2}'}, {"tool_called": "a", "times": {"at_most": 2}}),
+        ({"expected_effects": '[{"tool": "a"}, "b"]'}, {"expected_effects": ["a", "b"]}),
+        ({"expected_effects": "a, b"}, {"expected_effects": ["a", "b"]}),
+        ({"contains_any": "a, b\nc"}, {"contains_any": ["a, b", "c"]}),
+    ],
+)
+def test_a_spreadsheets_cell_means_what_its_text_spells(cell, meant):
+    assert parse_check(cell) == parse_check(meant)
 
 
 def test_only_forbidden_values_forbidden_tools_and_access_gate_under_a_pass_rate():
