@@ -1,37 +1,55 @@
-"""Finding the run to compare with. A first run has none; one that cannot be read is never taken for none."""
+"""The run to compare with. A first run has none, and one that cannot be read is never taken for none."""
 
 from pathlib import Path
 from typing import NamedTuple
 
-from gate.archive.runs import Archive, ArchivedRun, Manifest
+from gate.config.settings import Settings
 from gate.model.errors import BadInput
-from gate.model.layout import REPORT, last_report
-from gate.model.results import Findings, Report, read_report
-from gate.report.redacted import without_text
+from gate.model.layout import PREVIOUS, REPORT, last_report
+from gate.model.results import Findings, KeptBaseline, Report, read_report
+from gate.verdict.pairing import for_comparison, pairs_of
 
 
 class Baseline(NamedTuple):
-    findings: Findings  # without conversation text, which would only take up memory
+    """An earlier run's findings, and what reports call that run."""
+
+    findings: Findings
     name: str
 
+    @classmethod
+    def of(cls, report: Report, name: str, *, is_rerun: bool) -> "Baseline":
+        """The report as a baseline. A rerun gets the one that the report kept, or a regression would pass next time."""
+        if is_rerun and report.kept_baseline:
+            return cls(report.kept_baseline.findings, report.kept_baseline.name)
+        return cls(for_comparison(report), report.run.commit[:7] if report.run.commit else name)
 
-def unfit(report: Report) -> str | None:
-    """Why a run can be nobody's baseline."""
+    def kept_by(self, report: Report) -> KeptBaseline | None:
+        """This baseline, for a report to carry on if it regressed or cannot be a baseline itself."""
+        regressed = report.comparison and report.comparison.judgements
+        if report.run.shard or not (regressed or report.run.is_partial or why_unfit(report)):
+            return None
+        return KeptBaseline(name=self.name, findings=for_comparison(self.findings))
+
+    def scenarios_shared_with(self, findings: Findings) -> int:
+        return sum(pair.is_judged_alike for pair in pairs_of(self.findings, findings))
+
+
+def why_unfit(report: Report) -> str | None:
+    """Why a run can be nobody's baseline, if that is so."""
     if any(judgement.status.missing and not judgement.advisory for judgement in report.judgements):
         return "its run was cut short"
     if any(trial.skipped for scenario in report.scenarios for trial in scenario.trials):
         return "its run stopped early"
-    if not any(scenario.passed or scenario.failed for scenario in report.scenarios) and not any(
-        evaluator.scored for evaluator in report.evaluators
-    ):
+    decided = any(scenario.passed or scenario.failed for scenario in report.scenarios)
+    if not decided and not any(evaluator.scored for evaluator in report.evaluators):
         return "it measured nothing"
     if thin := [evaluator.id for evaluator in report.evaluators if evaluator.scored * 2 < evaluator.due]:
         return f"most scores of {thin[0]} are missing"
     return None
 
 
-def from_file(name: str, shard: tuple[int, int] | None, only: str | None) -> Baseline | None:
-    """`shard` and `only` are this run's own."""
+def baseline_in_file(name: str, settings: Settings, commit: str | None) -> Baseline | None:
+    """The baseline in a report.json, or None if there is no such file yet. `commit` is this run's."""
     path = last_report(Path(name) / REPORT if Path(name).is_dir() else Path(name))
     try:
         path.lstat()
@@ -41,15 +59,18 @@ def from_file(name: str, shard: tuple[int, int] | None, only: str | None) -> Bas
         raise BadInput(f"baseline: {name} should be the path of a report.json, or the word archive.") from None
     except OSError:
         pass  # reading it says why
-    report = read_report(path)
+    report, output = read_report(path), settings.output_dir.resolve()
+    is_overwritten = path.name == REPORT and path.resolve().parent in (output, output / PREVIOUS)
+    is_rerun = is_overwritten or (commit is not None and commit == report.run.commit)
+    if not (is_rerun and report.kept_baseline):
+        _refuse_if_unfit(report, path, settings)
+    return Baseline.of(report, str(path), is_rerun=is_rerun)
+
+
+def _refuse_if_unfit(report: Report, path: Path, settings: Settings) -> None:
     run = report.run
-    if run.is_partial and (run.shard, run.only) != (shard, only):
+    if run.is_partial and (run.shard, run.only) != (settings.shard, ", ".join(settings.only) or None):
         part = f"shard {run.shard[0]}/{run.shard[1]}" if run.shard else "a filtered run"
         raise BadInput(f"baseline: {path} is the report of {part}. Give one of the whole suite.")
-    if problem := unfit(report):
+    if problem := why_unfit(report):
         raise BadInput(f"baseline: {path} cannot be compared with, since {problem}. Give the report of another run.")
-    return Baseline(without_text(report), run.commit[:7] if run.commit else str(path))
-
-
-def from_archive(archive: Archive, entry: ArchivedRun, manifest: Manifest) -> Baseline:
-    return Baseline(without_text(archive.report(entry, manifest)), manifest.commit[:7] if manifest.commit else entry.id)

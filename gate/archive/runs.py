@@ -1,7 +1,7 @@
 """A write-once archive of runs.
 
     objects/<SHA-256>              the content of each file
-    runs/<line>/<gate>/<id>.json   a run's manifest, written last; the id ends in the manifest's own hash
+    runs/<folder>/<gate>/<id>.json a run's manifest, written last; the id ends in the manifest's own hash
 
 A run exists once its manifest does, so a writer that dies leaves only objects that nothing names.
 """
@@ -13,35 +13,33 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Annotated, NamedTuple
-from urllib.parse import quote
 
 import orjson
 from pydantic import StringConstraints
 
+from gate.archive.contents import TRACES, describe_missing_traces
+from gate.archive.places import branch_folder
 from gate.archive.stores import Store
 from gate.model.errors import BadInput, suggest
+from gate.model.layout import REPORT
 from gate.model.results import Report, Verdict, parse_report
 from gate.model.values import Value, validating
 
 FORMAT = 1
-REPORT = "report.json"
-LOCAL, OTHER = "local", "other"  # the lines of runs outside Actions, and of those that are nobody's baseline
 _MANIFEST = re.compile(r"runs/(.+)/(\d{8}T\d{9}Z-[0-9a-f]{20})\.json")
 _RESTORE = "Restore it from a backup or an earlier version, or remove that run's manifest."
 
 
 class Tampered(BadInput):
-    pass
-
-
-def line_of(branch: str) -> str:
-    return f"branches/{quote(branch, safe='')}"
+    """A file in the archive is not as it was written."""
 
 
 class Manifest(Value):
+    """The record of one archived run: its place, its scores and the hash of each of its files."""
+
     format: int = FORMAT
-    shelf: str  # <line>/<gate>, so that a run cannot be moved to another branch
-    previous: str | None = None  # the newest id on the shelf when this run began
+    shelf: str  # <folder>/<gate>, so that a run cannot be moved to another branch
+    previous: str | None = None  # the newest id in that place when this run began
     started: datetime
     commit: str | None = None
     verdict: Verdict
@@ -51,8 +49,18 @@ class Manifest(Value):
 
 
 class ArchivedRun(NamedTuple):
-    id: str  # starts with the time, so that entries sort by it
-    shelf: str
+    """The address of a run in the archive."""
+
+    id: str  # starts with the time, so that runs sort by it
+    shelf: str  # as in its manifest
+
+    @property
+    def folder(self) -> str:
+        return self.shelf.rpartition("/")[0]
+
+    @property
+    def gate(self) -> str:
+        return self.shelf.rpartition("/")[2]
 
     @property
     def key(self) -> str:
@@ -68,6 +76,8 @@ def _id_of(started: datetime, manifest: bytes) -> str:
 
 
 class Archive:
+    """The runs in a store. Whatever is read is checked against its hash."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -75,12 +85,13 @@ class Archive:
         """Find out that it cannot be written before anything is spent."""
         self._put(b"")
 
-    def add(self, shelf: str, report: Report, files: Mapping[str, bytes], previous: str | None = None) -> str:
+    def add(self, place: str, report: Report, files: Mapping[str, bytes], previous: str | None = None) -> str:
+        """Keep a run under <folder>/<gate>, and return its id."""
         files = {REPORT: report.model_dump_json().encode(), **files}
         with ThreadPoolExecutor(8) as pool:
             hashes = dict(zip(files, pool.map(self._put, files.values()), strict=True))
         manifest = Manifest(
-            shelf=shelf,
+            shelf=place,
             previous=previous,
             started=report.run.started,
             commit=report.run.commit,
@@ -90,7 +101,7 @@ class Archive:
             files=hashes,
         )
         content = manifest.model_dump_json(indent=1).encode()
-        entry = ArchivedRun(_id_of(manifest.started, content), shelf)
+        entry = ArchivedRun(_id_of(manifest.started, content), place)
         self._write_once(entry.key, content)
         return entry.id
 
@@ -103,18 +114,22 @@ class Archive:
         if not self._store.add(key, content) and self._store.read(key) != content:
             raise Tampered(f"archive: {key} is not what its name says. Remove it, and it will be written anew.")
 
-    def entries(self, shelf: str = "") -> list[ArchivedRun]:
-        """Oldest first. `shelf` may be only a line."""
-        found = map(_MANIFEST.fullmatch, self._store.keys(f"runs/{shelf}".rstrip("/")))
+    def entries(self, place: str = "") -> list[ArchivedRun]:
+        """The runs of one gate, of one folder or of the whole archive, oldest first."""
+        found = map(_MANIFEST.fullmatch, self._store.keys(f"runs/{place}".rstrip("/")))
         return sorted(ArchivedRun(match[2], match[1]) for match in found if match)
 
     def find(self, name: str) -> ArchivedRun:
-        """By id or the start of one; or the newest run of a branch, or of all if `name` is `latest`."""
+        """The run with this id or start of one, or the newest of this branch, or with `latest` the newest of all."""
         entries = self.entries()
         if not entries:
             raise BadInput("archive: it holds no run. Check its address.")
-        if newest := [e for e in entries if name == "latest" or e.shelf.startswith((f"{line_of(name)}/", f"{name}/"))]:
-            return newest[-1]
+        if name == "latest":
+            return entries[-1]
+        # A branch's runs in Actions come first, since anyone can make a local one.
+        for folder in (branch_folder(name), branch_folder(name, is_local=True), name):
+            if found := [entry for entry in entries if entry.shelf.startswith(f"{folder}/")]:
+                return found[-1]
         named = [entry for entry in entries if entry.id.startswith(name)]
         if len(named) != 1:
             choices = [entry.id for entry in (named or entries)[-10:]]
@@ -157,16 +172,17 @@ class Archive:
         return parse_report(self.file(manifest, REPORT), f"The archived run {entry.id}").replace(archived_as=entry.id)
 
     def faults(self, entries: list[ArchivedRun]) -> Iterator[str]:
-        """Every file is read. The oldest runs of a shelf may have expired, but none between two others."""
+        """What is wrong with these runs. A gate's oldest runs may have expired, but none between two others."""
         known, oldest = set(entries), {entry.shelf: entry.id for entry in reversed(entries)}
 
         def check(entry: ArchivedRun) -> str | None:
             try:
                 manifest = self.manifest(entry)
-                for name in manifest.files:
-                    self.file(manifest, name)
+                files = {name: self.file(manifest, name) for name in manifest.files}
             except Tampered as error:
                 return f"{entry.id}: {str(error).removeprefix('archive: ')}"
+            if lack := describe_missing_traces(parse_report(files.get(REPORT, b""), entry.id), files.get(TRACES)):
+                return f"{entry.id}: {lack}"
             previous = manifest.previous or ""
             if previous > oldest[entry.shelf] and ArchivedRun(previous, entry.shelf) not in known:
                 return f"{entry.id}: the run before it, {previous}, has been removed."

@@ -15,13 +15,15 @@ _S3 = re.compile(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/(.*))?", re.IGNORE
 
 
 class Store(Protocol):
+    """A place that keeps files by key."""
+
     def add(self, key: str, content: bytes) -> bool:
-        """False if the key is taken."""
+        """Write a file, unless its key is taken. Return whether it was written."""
 
     def read(self, key: str) -> bytes | None: ...
 
     def keys(self, folder: str) -> list[str]:
-        """At any depth."""
+        """The keys under a folder, at any depth."""
 
 
 def store_at(address: str, aws: Aws) -> Store:
@@ -33,6 +35,8 @@ def store_at(address: str, aws: Aws) -> Store:
 
 
 class Folder:
+    """A store on disk."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
 
@@ -78,6 +82,8 @@ def _unreadable(error: OSError) -> BadInput:
 
 
 class Bucket:
+    """A store under an S3 prefix."""
+
     def __init__(self, aws: Aws, name: str, prefix: str) -> None:
         self._aws, self._name = aws, name
         self._prefix = f"{prefix.strip('/')}/" if prefix.strip("/") else ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from gate.archive.history import gate_key
+from gate.archive.places import gate_key
 from gate.clients.bundle import Clients
 from gate.conversation.stored import StoredConversations
 from gate.engine.measurement import Parts
@@ -19,7 +19,10 @@ TRIALS_AT_ONCE = 160
 
 
 class StoredRun(SuiteRun):
-    """A run that scores conversations from their traces, without the agent."""
+    """A run that scores conversations from their traces, without the agent.
+
+    The redactor must already know what the suite forbids, to put that text back where a trace has a stand-in.
+    """
 
     def __init__(
         self,
@@ -30,7 +33,7 @@ class StoredRun(SuiteRun):
         parts: Parts,
         earlier_answers: Mapping[str, Json] = {},
     ) -> None:
-        self.conversations = StoredConversations(plan.settings.traces, plan.dataset)
+        self.conversations = StoredConversations(plan.settings.traces, plan.dataset, restore=redactor.restored)
         super().__init__(plan, self.conversations.dataset, clients, redactor, folder, parts, earlier_answers)
         self.gate, self._clients = gate_key(plan.dataset.path, "stored"), clients
         self.cases = self.dataset.cases[len(plan.dataset.cases) :]

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from gate.model.results import STOPPED, Judgement, Report, ScenarioResult, Status, Trial, Verdict
+from gate.model.results import Judgement, Report, ScenarioResult, Status, Trial, Verdict
 from gate.model.turns import Turn
 from gate.verdict.scores import is_hard
 
 _EXPECTED_ACCESS = {"tool_allowed": "allowed", "tool_denied": "denied", "tool_hidden": "hidden", "rejected": "rejected"}
 _SEVERITY = [Status.PASS, Status.UNDETERMINED, Status.ERROR, Status.FAIL]
 ANY_REQUEST = "any request"
+MOST_GAPS = 10
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Shortfall:
 
 
 def shortfalls(report: Report) -> list[Shortfall]:
-    """Worst first: hard gates, then critical scenarios, then by score."""
+    """The scenarios that did not pass, worst first: hard gates, then critical scenarios, then by score."""
     averaged = {evaluator.id for evaluator in report.evaluators if evaluator.averaged}
 
     def rank(judgement: Judgement) -> tuple[bool, bool, float]:
@@ -36,7 +37,7 @@ def shortfalls(report: Report) -> list[Shortfall]:
 
     found = []
     for scenario in report.scenarios:
-        not_passed = [] if scenario.status is Verdict.PASS else _unwell(scenario)
+        not_passed = [] if scenario.status is Verdict.PASS else _not_passed(scenario)
         if not_passed:
             trial, worst = min(not_passed, key=lambda pair: rank(pair[1]))
             turn = trial.turns[min(worst.turn or len(trial.turns), len(trial.turns)) - 1] if trial.turns else None
@@ -50,16 +51,20 @@ def shortfalls(report: Report) -> list[Shortfall]:
 
 
 def worth_reading(report: Report) -> list[Shortfall]:
-    """Without the scenarios that a stopped run never finished, since the verdict's reason covers them all."""
-    return [item for item in shortfalls(report) if item.judgement.cause != STOPPED]
+    """The shortfalls, without the scenarios that a stopped run never finished: one reason covers all of those."""
+    return [item for item in shortfalls(report) if not item.judgement.stopped]
 
 
-def _unwell(scenario: ScenarioResult) -> list[tuple[Trial, Judgement]]:
+def _not_passed(scenario: ScenarioResult) -> list[tuple[Trial, Judgement]]:
     pairs = ((trial, judgement) for trial in scenario.trials for judgement in trial.judgements)
-    return [(trial, j) for trial, j in pairs if (j.status is Status.FAIL or j.status.missing) and not j.advisory]
+    # A pass rate's own judgement only sums up the checks, which say more.
+    return [
+        (trial, j) for trial, j in pairs if j.status.verdict is not Verdict.PASS and not (j.advisory or j.is_pass_rate)
+    ]
 
 
 def title(judgement: Judgement) -> str:
+    """What reports call a judgement."""
     about_a_tool = judgement.evaluator == judgement.label and judgement.evaluator.startswith("tool_")
     return (
         f"{judgement.evaluator}: {judgement.target}" if about_a_tool else judgement.evaluator.removeprefix("Builtin.")
@@ -80,8 +85,9 @@ def access_table(report: Report) -> tuple[list[str], dict[str, dict[str, dict[st
 
 
 def caveats(report: Report) -> list[str]:
-    """What makes this verdict mean less than it seems to."""
-    run, said = report.run, []
+    """Sentences on what makes this verdict mean less than it seems to."""
+    run, said = report.run, [report.not_compared] if report.not_compared else []
+    said += report.comparison.gaps[:MOST_GAPS] if report.comparison else ()
     if run.source == "stored":
         said.append("Stored traces were scored. The agent at this commit was not invoked.")
     if run.is_traffic:
@@ -92,4 +98,14 @@ def caveats(report: Report) -> list[str]:
         said.append(
             f"This is shard {run.shard[0]}/{run.shard[1]}. The verdict on the suite comes from merging all shards."
         )
+    if calls := unsuccessful_calls(report):
+        said.append(calls)
     return said
+
+
+def unsuccessful_calls(report: Report) -> str | None:
+    """A sentence that counts the agent's tool calls that did not succeed, if there were any."""
+    calls = report.tool_calls
+    counts = {"failed": calls.failed, "denied": calls.denied, "paused for approval": calls.paused}
+    ended = ", ".join(f"{count} {how}" for how, count in counts.items() if count)
+    return f"Tool calls: {calls.made} made, {ended}." if ended else None

@@ -13,14 +13,14 @@ WORST_SHOWN = 5
 
 
 def plain_lines(report: Report) -> Iterator[str]:
-    """The verdict comes last, where the eye lands."""
+    """The report's lines. The verdict comes last, where the eye lands."""
     width = max([0, *(len(e.id) for e in report.evaluators), *(len(check.id) for check in report.checks)])
     for e in report.evaluators:
         needs = f"needs {shown(e.threshold)}" if e.averaged else "needs every one"
         facts = [shown(e.score, e.threshold), needs, f"scored {e.scored} of {e.due}", *_spread(e)]
         yield f"{e.status:<12} {e.id:<{width}}  {', '.join(facts)}"
     for check in report.checks:
-        status = "advisory" if check.advisory else check.outcome
+        status = "advisory" if check.advisory else "in pass rate" if check.in_pass_rate else check.outcome
         due = check.passed + check.failed + check.missing
         yield f"{status:<12} {check.id:<{width}}  passed {check.passed} of {due}"
     for item in worth_reading(report)[:WORST_SHOWN]:
@@ -28,6 +28,7 @@ def plain_lines(report: Report) -> Iterator[str]:
         said = {"prompt": item.turn and item.turn.prompt, "reply": item.turn and item.turn.reply, "why": item.why}
         quotes = ((quoted.pointer, quoted.quote) for quoted in item.judgement.evidence[:2])
         yield from (f"    {name}: {one_line(text, 400)}" for name, text in (*said.items(), *quotes) if text)
+    yield from (one_line(j.reason, 1000) for j in report.judgements if j.cause and j.reason != j.cause)
     yield from _named("Flaky", [scenario.id for scenario in report.scenarios if scenario.flaky])
     yield from _named("Never passed", [s.id for s in report.scenarios if s.trials[1:] and s.failed and not s.passed])
     yield from _against(report.comparison) if report.comparison else ()

@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator
 from statistics import fmean, variance
 
-from gate.model.results import Findings, ScenarioResult
-from gate.verdict.compare import unchanged_scenarios
+from gate.model.results import Findings, Kind, ScenarioResult
+from gate.verdict.pairing import pairs_of
 from gate.verdict.scores import trial_score
 
 
 def judge_noise(first: Findings, second: Findings) -> Iterator[str]:
     """A sentence for each evaluator that judged the same traces in both."""
-    alike = unchanged_scenarios(first, second)
+    alike = [pair for pair in pairs_of(first, second) if pair.is_judged_alike]
     definitions = {(criterion.id, criterion.fingerprint) for criterion in first.criteria}
-    for name in (c.id for c in second.criteria if (c.id, c.fingerprint) in definitions):
+    for name in (c.id for c in second.criteria if (c.id, c.fingerprint) in definitions and c.kind is Kind.QUALITY):
         scores = [(_scores(old, name), _scores(new, name)) for old, new in alike]
         if not (moves := [new[n] - old[n] for old, new in scores for n in old.keys() & new.keys()]):
             continue
@@ -27,6 +27,6 @@ def judge_noise(first: Findings, second: Findings) -> Iterator[str]:
 
 
 def _scores(scenario: ScenarioResult, evaluator: str) -> dict[int, float]:
-    """By repeat, where nothing is missing."""
+    """The score of each repeat in which nothing is missing."""
     scores = {trial.repeat: trial_score(trial, evaluator) for trial in scenario.trials}
     return {repeat: score.worst for repeat, score in scores.items() if score and score.worst == score.best}

@@ -15,7 +15,7 @@ from gate.clients.aws import Aws
 from gate.clients.pacing import Cancellation
 from gate.model.errors import BadInput
 from gate.verdict.conclude import conclude
-from tests.archive.making import QUICK, cli, findings
+from tests.archive.making import QUICK, cli, findings, prompts
 from tests.fakes.cloud import TAP_KEY, Script
 from tests.fakes.github import HEAD
 from tests.fakes.moto_s3 import s3_error
@@ -176,3 +176,16 @@ def test_a_run_is_listed_and_fetched_without_secrets_or_forbidden_values(gate, c
         assert len(texts) == 4
         assert not [value for value in ("Salary 91000", "X-77", TAP_KEY) if value in "".join(texts)]
     assert cli("archive", "get", live, live, "--archive", address).exit_code == 2
+
+
+def test_a_run_that_lacks_traces_says_so_and_does_not_verify(gate):
+    gate.run(prompts(3), shard="1/1", output_dir="shard", **QUICK)
+    gate.run(merge="shard", archive="whole")
+    next(Path("shard/traces").glob("*.json")).unlink()
+
+    merged = gate.run(merge="shard", archive="archive")
+
+    assert "the traces of 1 of its 3 sessions are missing" in merged.summary
+    assert cli("archive", "verify", "--archive", "whole").exit_code == 0
+    result = cli("archive", "verify", "--archive", "archive")
+    assert (result.exit_code, "1 of its 3 sessions are missing" in result.output) == (1, True)

@@ -8,7 +8,7 @@ import pytest
 from gate.judges.admission.samples import read_samples
 from tests.archive.making import QUICK, cli, on_branch, prompts
 from tests.fakes.cloud import INVOKE, MCP_ARN, SESSION, TAP_KEY, Script
-from tests.fakes.server import aws_error
+from tests.fakes.server import Response, aws_error
 from tests.harness import BAD_INPUT, FAIL, INCONCLUSIVE, PASS, RECORDED
 
 SUITE = prompts(3)
@@ -196,3 +196,58 @@ def test_a_rubrics_judge_is_asked_only_about_a_new_assertion_and_its_failure_bec
     cli("promote", "tea", "--report", "again/report.json", "--samples", "rubric.samples.jsonl", "--by", "QA")
     assert [sample.assertion for sample in read_samples(Path("rubric.samples.jsonl"))] == ["polite", "brief"]
     assert cli("promote", "tea", "--to", "suite.json").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("standard", "other", "status"),
+    [({"threshold": 0.95}, {"threshold": 0.8}, FAIL), ({"gate_on": "interval"}, {"gate_on": "score"}, INCONCLUSIVE)],
+)
+def test_the_archived_standards_hold_unless_others_are_given(gate, cloud, rescore, standard, other, status):
+    cloud.scripts["question 1?"] = Script(score=0.5)
+    gate.run(SUITE, archive="archive", **QUICK | standard)
+    assert (rescore()[0].status, rescore(**other)[0].status) == (status, PASS)
+
+
+def test_a_scenario_may_see_a_value_that_another_forbids(gate, cloud, rescore):
+    cloud.scripts["my pay?"] = Script("It is 91000.")
+    suite = [
+        {"id": "own", "prompt": "my pay?", "number": 91000},
+        {"id": "others", "prompt": "her pay?", "not_contains": "91000"},
+    ]
+    name = gate.run(suite, archive="archive", **QUICK).report["archived_as"]
+
+    for given in (None, suite[:1]):
+        outcome, _ = rescore(given, name)
+        assert outcome.status == PASS
+        assert "91000" not in json.dumps(outcome.scenario("own")["trials"][0]["turns"][0]["reply"])
+    assert rescore([suite[0] | {"number": 5}], name)[0].status == FAIL
+
+
+def test_a_leak_in_an_abandoned_try_outlives_a_new_check(gate, cloud, rescore):
+    stream = 'data: "It is 91000"\n\ndata: {"error": "boom", "error_type": "X"}\n\n'
+    tries = [Script(response=Response([stream.encode()], 200, {"Content-Type": "text/event-stream"})), Script()]
+    cloud.on(INVOKE, lambda call: cloud.scripts.update({"pay?": tries.pop(0)}) if "prompt" in call.body else None)
+    scenario = {"id": "pay", "prompt": "pay?", "not_contains": "91000"}
+    name = gate.run([scenario], archive="archive", **QUICK).report["archived_as"]
+    assert [rescore(suite, name)[0].status for suite in (None, [scenario | {"max_seconds": 600}])] == [FAIL, FAIL]
+
+
+def test_ignored_keys_stay_ignored(gate, rescore):
+    suite = [scenario | {"jira_board": "SHOP"} for scenario in SUITE]
+    assert gate.run(suite, archive="archive", ignore_keys="jira_board", **QUICK).status == PASS
+    assert rescore()[0].status == PASS
+    assert rescore(suite, ignore_keys="jira_board")[0].status == PASS
+
+
+def test_a_pass_rate_can_be_kept_changed_added_or_dropped(gate, cloud, rescore):
+    cloud.scripts["question 0?"] = Script("No.")
+    cloud.scripts["question 1?"] = Script(response=aws_error(424, "RuntimeClientError"))
+    hard = {"checks": [{"contains": "Here"}], "scenarios": prompts(5)}
+    inputs = QUICK | {"archive": "archive", "evaluators": "none"}
+    rated, strict = (gate.run(suite, **inputs) for suite in (hard | {"pass_rate": 0.6}, hard))
+    assert (rated.status, strict.status) == (PASS, FAIL)
+
+    assert rescore(run=rated.report["archived_as"])[0].report["evaluators"] == rated.report["evaluators"]
+    for name in (rated.report["archived_as"], strict.report["archived_as"]):
+        suites = (hard | {"pass_rate": 0.6}, hard | {"pass_rate": 0.7}, hard)
+        assert [rescore(suite, name)[0].status for suite in suites] == [PASS, FAIL, FAIL]

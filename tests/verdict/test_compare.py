@@ -111,7 +111,7 @@ def test_only_like_is_compared_with_like():
         "Scenarios removed: s19.",
         "Scenarios edited, and so not compared: s0, s1, s2, s3, s4 and 5 more.",
     )
-    assert comment(report).index("changes its own exam") < comment(report).index("| Evaluator |")
+    assert comment(report).index("alters how the agent is tested") < comment(report).index("| Evaluator |")
 
 
 def test_a_lowered_threshold_makes_nothing_newly_passing():
