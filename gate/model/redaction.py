@@ -7,13 +7,13 @@ from typing import Protocol
 
 import orjson
 
-from gate.model.forbidden import PATTERN_TIMEOUT, ForbiddenValues, Hit, pattern_hits
+from gate.model.forbidden import ForbiddenValues, Hit, pattern_hits
 from gate.model.secrets import REDACTED, Secrets
 from gate.model.stand_ins import hash_of, restored, stand_in
 from gate.model.structure_words import is_structural
 from gate.model.values import Document, Json, decoded, well_formed
 
-__all__ = ["PATTERN_TIMEOUT", "REDACTED", "Redaction", "Redactor", "Secrets", "hiding"]
+__all__ = ["REDACTED", "Redaction", "Redactor", "Secrets", "hiding"]
 
 SHORTEST_MATCH_OUTSIDE_A_SCENARIO = 4  # or a forbidden `\d` would take every count out of the log
 _NO_ORDINARY_WORD = re.compile(r"\d{3}|[@\s]")
@@ -38,6 +38,8 @@ class Forbidding(Protocol):
     def forbidden(self) -> Collection[str]: ...
     @property
     def forbidden_patterns(self) -> Iterable[str]: ...
+    @property
+    def tool_names(self) -> Iterable[str]: ...
 
 
 class Redactor:
@@ -58,7 +60,7 @@ class Redactor:
         for case in cases:
             self._cases[case.id] = case
             self._patterns.setdefault(case.scenario.id, set()).update(case.forbidden_patterns)
-            self.tools.update(getattr(case, "tool_names", ()))
+            self.tools.update(case.tool_names)
             values.update(case.forbidden)
         for value in values:
             self._values_by_hash.setdefault(hash_of(value), set()).add(value)
@@ -185,7 +187,7 @@ class Redaction:
         return in_a_longer_word or is_structural(text[hit.start : hit.end]) or self._is_in_a_tools_name(text, hit)
 
 
-def hiding(values: Iterable[str], cover: Callable[[str], str] = lambda _: REDACTED) -> Callable[[str], str]:
+def hiding(values: Iterable[str], cover: Callable[[str], str]) -> Callable[[str], str]:
     """A function that replaces each of these values, however it is written, with what `cover` makes of it."""
     matcher = ForbiddenValues(values)
     return lambda text: _covered(text, list(matcher.hits(text)), lambda found, _: cover(max(sorted(found), key=len)))

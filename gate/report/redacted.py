@@ -33,17 +33,17 @@ def _target(redaction: Redaction, text: str) -> str:
 # A field that is not listed here is hidden as free text. The ids that link a run to its traces and its baseline come
 # from the suite or the gate, not from the agent, and must stay whole.
 _EXCEPTIONS: dict[type[Value], dict[str, Hide]] = {
-    Run: dict.fromkeys(
-        ("agent", "agent_version", "commit", "branch", "dataset", "exam", "fingerprints", "only"),
-        _secrets_only,
-    ),
+    Run: dict.fromkeys(("run_id", "agent", "agent_version", "commit", "branch", "dataset", "only"), _secrets_only)
+    | dict.fromkeys(("exam", "fingerprints", "evaluators", "config"), _secrets_only),
     Criterion: dict.fromkeys(("id", "fingerprint"), _secrets_only),
-    ScenarioResult: dict.fromkeys(("id", "fingerprint", "identity", "tags", "scores"), _secrets_only),
+    ScenarioResult: dict.fromkeys(
+        ("id", "fingerprint", "judged_on", "prompts", "identity", "tags", "scores"), _secrets_only
+    ),
     Trial: {"session_ids": _secrets_only},
     Turn: {"trace_id": _secrets_only, "model": _secrets_only}
     | dict.fromkeys(("offered_tools", "listed_tools"), Redaction.identifier),
     ToolCall: {"name": Redaction.identifier, "span_id": _secrets_only},
-    Judgement: dict.fromkeys(("evaluator", "dimension", "model"), _secrets_only)
+    Judgement: dict.fromkeys(("evaluator", "check", "dimension", "model"), _secrets_only)
     | {"label": Redaction.identifier, "target": _target, "reason": _reason, "cause": _reason},
 }
 
@@ -63,7 +63,8 @@ def without_text(report: Report) -> Report:
         judgements = tuple(j.replace(reason=j.cause or "", evidence=()) for j in whole.judgements)
         return whole.replace(turns=(), judgements=judgements, subject=None)
 
-    return report.replace(scenarios=tuple(s.replace(trials=tuple(map(trial, s.trials))) for s in report.scenarios))
+    scenarios = tuple(s.replace(trials=tuple(map(trial, s.trials))) for s in report.scenarios)
+    return report.replace(scenarios=scenarios, kept_baseline=None)
 
 
 def _tools_in(findings: Findings) -> set[str]:

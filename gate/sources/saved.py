@@ -22,7 +22,7 @@ _TOOL_NAME_ATTRIBUTES = ("gen_ai.tool.name", "tool.name")
 
 def serialised(session: Session, case: Case, redactor: Redactor) -> str:
     """The JSON to save for a session. Each stand-in fails the same check again, so rescoring cannot turn green."""
-    documents = caller_view.with_caller_view(session.documents, session.turns)
+    documents = caller_view.with_caller_view(session.documents, session.turns, incomplete=bool(session.gaps))
     redaction = redactor.within(case.id, _tools_in(session), stand_ins=True)
     if redactor.values or redaction.patterns:
         documents = [_part(document, redaction) for document in documents]

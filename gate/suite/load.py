@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -115,12 +116,14 @@ def _dataset(files: list[_File]) -> Dataset:
         _check_references(cases, suite, name)
     _check_folders(files)
     every_case = tuple(case for cases in by_file.values() for case in cases)
-    return Dataset(suite, every_case, files[0].path)
+    for file in files:
+        _check_settings_apply(file, by_file[file.name] or every_case)
+    return Dataset(suite, every_case, files[0].path, tuple(file.path for file in files if file.path))
 
 
 def _cases(file: _File, settings: Suite) -> list[Case]:
     cases = (case for scenario, line in _named(file.located) for case in cases_of(scenario, settings, line))
-    return list(cases)
+    return [replace(case, path=file.path) for case in cases]
 
 
 def _split(tree: Json, name: str) -> tuple[Document, list[Json]]:
@@ -170,6 +173,15 @@ def _check_ids(by_file: dict[str, list[Case]]) -> None:
         ]
         raise BadInput(
             f"The id {twice!r} is used more than once ({'; '.join(places[:5])}). Give each scenario its own."
+        )
+
+
+def _check_settings_apply(file: _File, cases: Sequence[Case]) -> None:
+    key = next((key for key in ("checks", "rubrics") if getattr(file.settings, key)), None)
+    if key and cases and all(case.direct for case in cases):
+        raise BadInput(
+            f"{file.name}: the {key} at the top of the file apply to conversations, and every scenario is only a call. "
+            "Give each call its own checks."
         )
 
 

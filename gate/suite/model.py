@@ -7,7 +7,6 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from gate.checks.effects import Effects
 from gate.checks.fields import Words
 from gate.checks.syntax import Checks
 from gate.model.errors import listing, nearest, suggest
@@ -150,7 +149,6 @@ class Scenario(SuitePart):
     assertions: Annotated[tuple[Words, ...], BeforeValidator(listed)] = Field((), max_length=100)
     expected_trajectory: Names | None = None
     checks: Checks = ()
-    expected_effects: Effects = Field((), description="Exactly these successful calls to the suite's side_effects.")
     critical: Flag = Field(False, description="This scenario must reach each threshold on its own.")
     tags: Names = ()
     session_id: Name | None = Field(None, description="The stored session that these expectations are for.")

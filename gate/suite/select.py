@@ -5,7 +5,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from gate.model.errors import BadInput, suggest
-from gate.model.results import Verdict, read_report
+from gate.model.layout import last_report
+from gate.model.results import Report, Verdict, read_report
 from gate.suite.cases import Case
 
 
@@ -20,8 +21,7 @@ def chosen(cases: Sequence[Case], only: Sequence[str]) -> list[Case]:
 def _matching(cases: Sequence[Case], word: str) -> set[str]:
     kind, _, name = word.partition(":")
     if kind == "failed":
-        not_passed = {scenario.id for scenario in read_report(Path(name)).scenarios if scenario.status != Verdict.PASS}
-        found, remedy = {case.id for case in cases} & not_passed, "Nothing in this suite failed there; run all of it."
+        found, remedy = _not_passed(cases, Path(name)), "Nothing in this suite failed there; run all of it."
     elif kind == "tag":
         found = {case.id for case in cases if name.casefold() in map(str.casefold, case.scenario.tags)}
         remedy = "" if found else suggest(name, {tag for case in cases for tag in case.scenario.tags})
@@ -32,6 +32,23 @@ def _matching(cases: Sequence[Case], word: str) -> set[str]:
     if not found:
         raise BadInput(f"only: {word!r} matches no scenario. {remedy}")
     return found
+
+
+def _not_passed(cases: Sequence[Case], path: Path) -> set[str]:
+    report = read_report(last_report(path))
+    if not _is_of_this_suite(report, cases):
+        raise BadInput(f"only: {path} is the report of another suite ({report.run.dataset}). Give one of this suite.")
+    not_passed = {scenario.id for scenario in report.scenarios if scenario.status != Verdict.PASS}
+    return {case.id for case in cases} & not_passed
+
+
+def _is_of_this_suite(report: Report, cases: Sequence[Case]) -> bool:
+    """Whether the report names the same file, or has one of the same scenarios, as after the file was renamed."""
+    files = {path.resolve() for path in {case.path for case in cases} if path}
+    if report.run.dataset and Path(report.run.dataset).resolve() in files:
+        return True
+    known = {(scenario.id, scenario.fingerprint) for scenario in report.scenarios}
+    return any((case.id, case.fingerprint) in known for case in cases)
 
 
 def in_shard(case: Case, shard: tuple[int, int] | None) -> bool:

@@ -74,7 +74,7 @@ def test_text_that_cannot_be_searched_in_time_is_hidden_and_fails_no_check(monke
 def test_every_text_field_of_a_turn_and_a_judgement_is_hidden_even_in_another_scenario():
     def filled(model, **others):
         texts = [name for name, field in model.model_fields.items() if field.annotation in (str, str | None)]
-        ids = {"trace_id", "span_id", "model", "evaluator", "dimension"}
+        ids = {"trace_id", "span_id", "model", "evaluator", "check", "dimension"}
         return model(**dict.fromkeys(texts, "id") | dict.fromkeys(set(texts) - ids, f"x {SSN}") | others)
 
     call = filled(ToolCall, arguments={SSN: [{"id": SSN, "name": json.dumps({"role": SSN})}]})
@@ -105,6 +105,11 @@ def test_a_common_word_garbles_no_tool_name_id_or_status():
     assert scenario.id == "refunds"
     assert scenario.trials[0].turns == (turn.replace(prompt=f"A {REDACTED}?"),)
     assert scenario.trials[0].judgements == (judgement,)
+
+
+def test_a_tool_that_was_expected_and_never_called_keeps_its_name():
+    redactor, _ = redactor_for(a={"not_contains": "refund"}, b={"tool_called": "issue_refund"})
+    assert redactor.within("b").text("issue_refund was not called.") == "issue_refund was not called."
 
 
 def test_a_tools_name_is_hidden_in_the_reply_of_the_scenario_that_forbids_it():

@@ -125,3 +125,9 @@ scenarios:
 def test_an_archived_suite_opens_as_its_run_read_it():
     content = b"team: a\nscenarios:\n- prompt: a #why\n  reviewer: Sam\n  contains:\n"
     assert suite_in(content, "a.yaml", None, archived=True).fingerprint == dataset_of(["a"], None).fingerprint
+
+
+def test_the_newer_checks_can_be_columns(load):
+    table = 'prompt,contains_any,tool_called,times,no_tool_failed\na,"x\ny",pay,2,no\n'
+    first, second = sorted(load(table, "a.csv").cases[0].checks, key=lambda check: check.verb)
+    assert (first.contains_any, second.tool) == (("x", "y"), "pay")

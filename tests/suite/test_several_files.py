@@ -28,6 +28,7 @@ def test_a_scenario_is_the_same_alone_and_beside_other_files(write):
     together = load_suites([first, second, first])
     assert fingerprints(together) == fingerprints(load_suite(first)) | fingerprints(load_suite(second))
     assert together.fingerprint == load_suites([second, first]).fingerprint
+    assert together.paths == tuple(case.path for case in together.cases) == (first, second)
     assert (together.suite.checks, together.cases[1].line) == ((), 3)
 
 

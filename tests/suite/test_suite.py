@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.model.errors import BadInput
+from gate.model.results import Report, Run, Verdict
 from gate.parsing.formats import as_data, parse_json, parse_yaml
 from gate.suite.load import dataset_of, load_suite, typed_prompts
 from gate.suite.select import chosen, in_shard
@@ -109,6 +110,7 @@ def test_each_way_of_writing_a_suite_gives_the_same_scenarios(load, name, conten
         ("a.yaml", "- {prompt: a, number: '1,5'}", "not a plain number"),
         ("a.yaml", "- {prompt: a, json_schema: {type: thing}}", "not a valid JSON Schema"),
         ("a.yaml", "- {prompt: a, as: [clerk]}", "no identity 'clerk'"),
+        ("a.yaml", "checks: {contains: b}\nscenarios: [{call: {tool: a}, tool_denied: a}]", "only a call"),
         ("a.yaml", "- {call: {tool: a}}", "nothing is expected"),
         ("a.yaml", "payload: {text: hello}\nscenarios: [a]", "never uses the prompt"),
         ("a.yaml", "payload: {text: {{prompt}}}\nscenarios: [a]", "put quotes around"),
@@ -248,6 +250,21 @@ def test_filters_choose_by_id_pattern_or_tag():
     assert [case.id for case in chosen(cases, ["x", "tag:slow"])] == ["pay-2", "x"]
     with pytest.raises(BadInput, match=r"matches no scenario.*Did you mean pay-"):
         chosen(cases, ["x", "pay-3"])
+
+
+def test_last_times_failures_are_taken_only_from_a_report_of_the_same_suite(load, tmp_path):
+    before = load("a.yaml", "[{id: x, prompt: a}, {id: y, prompt: b}]")
+    results = [
+        case.result(()).replace(status=Verdict.FAIL if case.id == "y" else Verdict.PASS) for case in before.cases
+    ]
+    run = Run(started="2026-01-01T00:00:00Z", dataset=str(before.path))
+    (path := tmp_path / "report.json").write_text(Report(run=run, scenarios=results, verdict="fail").model_dump_json())
+
+    renamed, edited = load("b.yaml", "[{id: y, prompt: b}]"), load("a.yaml", "[{id: x, prompt: c}, {id: y, prompt: d}]")
+    for same_suite in (renamed, edited):
+        assert [case.id for case in chosen(same_suite.cases, [f"failed:{path}"])] == ["y"]
+    with pytest.raises(BadInput, match="another suite"):
+        chosen(load("c.yaml", "[{id: y, prompt: e}]").cases, [f"failed:{path}"])
 
 
 @given(st.integers(1, 9), st.integers(1, 40))
