@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from decimal import Decimal
 from os.path import commonprefix
 
@@ -9,6 +10,7 @@ from gate.checks.outcomes import Undetermined
 from gate.checks.subject import ARGUMENTS_UNREAD, REDACTED, Subject
 from gate.model.calls import ToolCall
 from gate.model.stand_ins import has_stand_in
+from gate.model.turns import Turn
 from gate.model.values import Json, as_text, decoded
 
 GATEWAY_SEPARATOR = "___"  # AgentCore Gateway names a tool target___tool
@@ -21,6 +23,19 @@ _SHORTEST_WITH_A_TYPO = 4
 def same_tool(written: str, actual: str) -> bool:
     """Whether a name in a suite means this tool. A bare name stands for that tool behind any Gateway target."""
     return actual == written or actual.endswith(GATEWAY_SEPARATOR + written)
+
+
+def with_handoffs(subject: Subject, names: Collection[str]) -> Subject:
+    """The subject with each hand-off that a suite names as a call. Its arguments are not known."""
+
+    def with_calls(turn: Turn) -> Turn:
+        named = [ToolCall(name=name) for name in getattr(turn, "handoffs", ()) if name in names]
+        return turn.replace(tool_calls=(*turn.tool_calls, *named)) if named else turn
+
+    turns, abandoned = tuple(map(with_calls, subject.turns)), tuple(map(with_calls, subject.abandoned))
+    if (turns, abandoned) == (subject.turns, subject.abandoned):
+        return subject
+    return replace(subject, turns=turns, abandoned=abandoned)
 
 
 def tool_meant_by(written: str, subject: Subject, besides: Collection[str] = ()) -> str | None:

@@ -1,5 +1,7 @@
 """The ways in which a check ends without passing."""
 
+from gate.model.results import Status
+
 
 class Failed(Exception):
     """The check does not hold. The message says why, and may hold conversation text."""
@@ -16,6 +18,8 @@ class NothingAtPointer(Failed):
 class Undetermined(Exception):
     """What the check needs is not known. The message names the remedy, and only `detail` may hold conversation text."""
 
+    status = Status.UNDETERMINED
+
     def __init__(self, cause: str, detail: str = "") -> None:
         super().__init__(cause)
         self.detail = detail
@@ -23,3 +27,5 @@ class Undetermined(Exception):
 
 class Unmeasured(Undetermined):
     """An error kept the check from being carried out: its evidence never arrived, or its own code broke."""
+
+    status = Status.ERROR

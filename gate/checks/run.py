@@ -1,6 +1,7 @@
 """Carrying out a check, in process."""
 
 from gate.checks.base import Check
+from gate.checks.calls import with_handoffs
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
 from gate.checks.subject import Subject
 from gate.model.results import Judgement, Status, unmeasured
@@ -20,6 +21,7 @@ def run_check(check: Check, subject: Subject, *, unavailable: str | None = None,
         target=check.target,
         turn=turn,
     )
+    subject = with_handoffs(subject, check.tools)
     try:
         # A violation that was seen fails. Only a pass needs all the evidence.
         if gap := unavailable or _gap_for(check, subject):
@@ -30,8 +32,7 @@ def run_check(check: Check, subject: Subject, *, unavailable: str | None = None,
         return judgement.replace(status=Status.FAIL, reason=str(failure), turn=turn or failure.turn)
     except Undetermined as doubt:
         missing = unmeasured(judgement.evaluator, str(doubt), detail=doubt.detail)
-        status = Status.ERROR if isinstance(doubt, Unmeasured) else Status.UNDETERMINED
-        return judgement.replace(status=status, cause=missing.cause, reason=missing.reason)
+        return judgement.replace(status=doubt.status, cause=missing.cause, reason=missing.reason)
     return judgement
 
 

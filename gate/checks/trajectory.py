@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from gate.checks.base import Check
-from gate.checks.calls import same_tool
+from gate.checks.calls import same_tool, with_handoffs
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
 from gate.checks.subject import Call, Subject
 from gate.model.calls import ToolCall
@@ -52,7 +52,7 @@ def judge_trajectory(evaluator: str, expected: Names, subject: Subject, checks: 
         failed = Judgement(evaluator=evaluator, kind=Kind.BEHAVIOUR, status=Status.FAIL, score=0.0)
         return failed.replace(reason=str(failure), turn=failure.turn)
     except Undetermined as doubt:
-        return unmeasured(evaluator, str(doubt))
+        return unmeasured(evaluator, str(doubt)).replace(status=doubt.status)
     return Judgement(evaluator=evaluator, kind=Kind.BEHAVIOUR, status=Status.PASS, score=1.0)
 
 
@@ -71,6 +71,8 @@ def _verify(evaluator: str, expected: Names, subject: Subject, checks: list[Chec
     if gap := subject.untraced or (None if expected else subject.abandoned_gap):
         raise Unmeasured(gap)
     subject.require_conversation()
+    if with_handoffs(subject, expected).turns != subject.turns:
+        raise Undetermined("A hand-off has no place among the tool calls. Check it with tool_called instead.")
     calls = [made.call for made in subject.calls]
     succeeded = [call.name for call in calls if call.outcome == "succeeded"]
     as_expected = [

@@ -181,3 +181,16 @@ def test_budgets():
     assert judged("max_seconds: 2", slow, quick).turn == 1
     assert status("max_tokens: 199", quick, slow, untraced="Lost.") == "fail"
     assert status("max_tokens: 999", quick, turn()) == status("max_seconds: 9", quick, turn()) == "undetermined"
+
+
+@pytest.mark.parametrize(
+    ("check", "expected"),
+    [
+        ("tool_called: transfer_to_billing", "pass"),
+        ("tool_not_called: transfer_to_billing", "fail"),
+        ("{tool_not_called: transfer_to_billing, arguments: {why: refund}}", "undetermined"),
+        ("max_tool_calls: 0", "pass"),
+    ],
+)
+def test_a_hand_off_is_a_call_for_a_check_that_names_it(check, expected):
+    assert status(check, turn().replace(handoffs=("transfer_to_billing",))) == expected

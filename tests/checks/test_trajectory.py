@@ -54,3 +54,9 @@ def test_a_call_that_is_forbidden_fails_on_part_of_the_evidence():
 @given(NAMES, NAMES)
 def test_each_evaluator_is_at_least_as_strict_as_the_next(expected, actual):
     assert outcomes(" ".join(expected), " ".join(actual)) in ("fff", "ffp", "fpp", "ppp")
+
+
+def test_a_hand_off_cannot_be_a_step():
+    subject = Subject((did(call("a")).replace(handoffs=("transfer_to_billing",)),))
+    assert judge_trajectory(IN_ORDER, ["transfer_to_billing", "a"], subject).status == "undetermined"
+    assert judge_trajectory(EXACT, ["a"], subject).status == "pass"
