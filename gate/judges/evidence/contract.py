@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gate.clients.models import InvalidAnswer
 from gate.judges.evidence.quotes import is_blank, locate
 from gate.model.pointer import resolve
 from gate.model.results import Evidence, Status
@@ -12,10 +13,6 @@ from gate.parsing.formats import Bare
 
 SURROUNDINGS = 160  # characters of the source that are kept on either side of a quote
 STATUSES = {status.name: status for status in Status if status is not Status.ERROR}
-
-
-class Void(Exception):
-    """A verdict does not stand. The message holds nothing that the subject or the judge said."""
 
 
 @dataclass(frozen=True)
@@ -39,20 +36,20 @@ def claimed_status(verdict: Json) -> Status | None:
 
 
 def verified(verdict: Json, subject: Json, scope: Scope | None = None) -> Ruling:
-    """Raises Void. Only the status field decides, whatever the reason says."""
+    """Raises InvalidAnswer. Only the status field decides, whatever the reason says."""
     if (status := claimed_status(verdict)) is None:
-        raise Void(f"its status is missing, or not one of {', '.join(STATUSES)}")
+        raise InvalidAnswer(f"its status is missing, or not one of {', '.join(STATUSES)}")
     if not isinstance(verdict.get("id"), str) or is_blank(verdict["id"]):
-        raise Void("it names no assertion")
+        raise InvalidAnswer("it names no assertion")
     cited, reason = verdict.get("evidence"), verdict.get("reason")
     if not isinstance(cited, list | None) or not isinstance(reason, str | None):
-        raise Void("its evidence is not a list, or its reason is not text")
+        raise InvalidAnswer("its evidence is not a list, or its reason is not text")
     evidence = []
     for number, citation in enumerate(cited or (), 1):
         try:
             evidence.append(_found(citation, subject, scope))
-        except Void as error:
-            raise Void(f"quote {number} {error}") from None
+        except InvalidAnswer as error:
+            raise InvalidAnswer(f"quote {number} {error}") from None
     _check_support(status, evidence, scope)
     return Ruling(status, str(reason or ""), tuple(dict.fromkeys(evidence)))
 
@@ -60,35 +57,35 @@ def verified(verdict: Json, subject: Json, scope: Scope | None = None) -> Ruling
 def _check_support(status: Status, evidence: list[Evidence], scope: Scope | None) -> None:
     """A FAIL may be about something that is absent. What lets a subject through must be shown."""
     if status is Status.PASS and not evidence:
-        raise Void("it is a PASS without evidence")
+        raise InvalidAnswer("it is a PASS without evidence")
     if scope and status is Status.NOT_APPLICABLE and not scope.may_set_aside:
-        raise Void("it is NOT_APPLICABLE, and this assertion always applies")
+        raise InvalidAnswer("it is NOT_APPLICABLE, and this assertion always applies")
     lets_through = status in (Status.PASS, Status.NOT_APPLICABLE)
     if scope and lets_through and not any(quoted.pointer in scope.evidence for quoted in evidence):
-        raise Void(f"it is a {status.name} that quotes none of the places given as evidence")
+        raise InvalidAnswer(f"it is a {status.name} that quotes none of the places given as evidence")
 
 
 def _found(citation: Json, subject: Json, scope: Scope | None) -> Evidence:
     pointer, quote = (citation.get(key) if isinstance(citation, dict) else None for key in ("pointer", "quote"))
     if not isinstance(pointer, str) or not isinstance(quote, str):
-        raise Void("lacks its pointer or its text")
+        raise InvalidAnswer("lacks its pointer or its text")
     if is_blank(quote):
-        raise Void("is blank")
+        raise InvalidAnswer("is blank")
     try:
         value = resolve(subject, pointer)
     except LookupError:
-        raise Void("has a pointer that leads nowhere") from None
+        raise InvalidAnswer("has a pointer that leads nowhere") from None
     if value is None or isinstance(value, dict | list):
-        raise Void("has a pointer that leads to no single text or number")
+        raise InvalidAnswer("has a pointer that leads to no single text or number")
     if scope and pointer not in scope.evidence and pointer not in scope.facts:
-        raise Void("comes from a place that cannot be evidence")
+        raise InvalidAnswer("comes from a place that cannot be evidence")
     source = str(as_text(value))
     if _is_literal(value):
         if quote.strip() != source:  # the 5 of 35.325 is another number
-            raise Void("is not the whole value at its pointer")
+            raise InvalidAnswer("is not the whole value at its pointer")
         return Evidence(pointer=str(pointer), quote=source)
     if (run := locate(quote, source)) is None:
-        raise Void("is not one contiguous run of the text at its pointer")
+        raise InvalidAnswer("is not one contiguous run of the text at its pointer")
     return Evidence(
         pointer=str(pointer),
         quote=source[run],

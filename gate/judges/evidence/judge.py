@@ -4,10 +4,10 @@ import re
 from functools import partial
 
 from gate.clients.bundle import Clients
+from gate.clients.models import AnswerSchema, Completion, InvalidAnswer, Messages, model_client
 from gate.clients.pacing import RateLimiter
 from gate.judges.cache import AnswerCache
-from gate.judges.evidence.contract import Ruling, Void, claimed_status, verified
-from gate.judges.evidence.providers import Completion, Messages, provider_of
+from gate.judges.evidence.contract import Ruling, claimed_status, verified
 from gate.judges.evidence.question import INSTRUCTIONS, LAYOUT, SCHEMA, Question
 from gate.judges.evidence.rubric import Model
 from gate.model.budget import Budget
@@ -15,10 +15,8 @@ from gate.model.errors import CallFailed, GateError
 from gate.model.results import Judgement, Kind, Status, unmeasured
 from gate.model.turns import Usage
 from gate.model.values import Json, fingerprint
-from gate.parsing.formats import as_data, parse_json
 
 ATTEMPTS = 3
-_FENCED = re.compile(r"\s*```(?:json)?\s*\n(.*)```\s*", re.DOTALL)
 _CLAIMS_FAILURE = re.compile(r'"status"\s*:\s*"FAIL"', re.IGNORECASE)
 
 
@@ -34,14 +32,15 @@ class ModelJudge:
     def __init__(self, model: Model, clients: Clients, budget: Budget, answers: AnswerCache) -> None:
         self.model = model
         self.pool = clients.pool(model.concurrency, "judge")
-        self._provider, self._pace = provider_of(model, clients), RateLimiter(clients.cancellation)
+        self._client = model_client(model.settings, AnswerSchema("verdict", SCHEMA), clients)
+        self._pace = RateLimiter(clients.cancellation)
         self._budget, self._answers = budget, answers
         self._fingerprint = judge_fingerprint(model)
         self.broken: GateError | None = None  # what would fail every call alike
 
     def prepare(self) -> None:
         try:
-            self._provider.prepare()
+            self._client.prepare()
         except GateError as error:
             self.broken = error
 
@@ -64,7 +63,7 @@ class ModelJudge:
         answers = self._answers
         try:
             ruling = verified(answers.earlier.get(key), question.subject, question.scope)
-        except Void:
+        except InvalidAnswer:
             return None
         answers.given[key] = answers.earlier[key]
         return ruling
@@ -77,7 +76,7 @@ class ModelJudge:
             try:
                 verdict = _verdict_in(reply, question.id)
                 ruling = verified(verdict, question.subject, question.scope)
-            except Void as error:
+            except InvalidAnswer as error:
                 flaw, objected = str(error), objected or bool(_CLAIMS_FAILURE.search(reply.text))
                 again = f"That answer was discarded: {flaw}. Answer again, by the same rules."
                 messages = [messages[0], ("assistant", reply.text.strip() or "(nothing)"), ("user", again)]
@@ -94,22 +93,16 @@ class ModelJudge:
         budget = self._budget
         if self.broken or not budget.allows_more():
             raise self.broken or CallFailed(budget.complaint)
-        reply = self._provider.send(question.instructions, messages)
+        reply = self._client.send(question.instructions, messages)
         budget.spend(reply.tokens)
         return reply
 
 
 def _verdict_in(reply: Completion, assertion: str) -> Json:
-    if reply.flaw:
-        raise Void(reply.flaw)
-    fenced = _FENCED.fullmatch(reply.text)
-    try:
-        answer = parse_json(fenced[1] if fenced else reply.text)  # which refuses a status that is given twice
-    except ValueError:
-        raise Void("it is not one JSON object") from None
+    answer = reply.parsed()
     verdicts = answer if isinstance(answer, list) else [answer]
     if len(verdicts) != 1:
-        raise Void(f"it holds {len(verdicts)} verdicts, and one was asked for")
+        raise InvalidAnswer(f"it holds {len(verdicts)} verdicts, and one was asked for")
     if claimed_status(verdicts[0]) and verdicts[0].get("id") != assertion:
-        raise Void("its id is not that of the claim")
-    return as_data(verdicts[0])
+        raise InvalidAnswer("its id is not that of the claim")
+    return verdicts[0]

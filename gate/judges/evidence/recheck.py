@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gate.checks.outcomes import NothingAtPointer, Undetermined
 from gate.checks.subject import Subject
-from gate.judges.evidence.contract import Scope, Void, verified
+from gate.judges.evidence.contract import InvalidAnswer, Scope, verified
 from gate.judges.evidence.question import items_of, question_about
 from gate.judges.evidence.rubric import Rubric, load_rubric
 from gate.model.errors import BadInput
@@ -29,7 +29,7 @@ def recheck_files(subject_path: Path, verdicts_path: Path, rubric_path: Path | N
         try:
             scope = _scope(given, rubric, whole) if rubric else None
             final.append(given | {"status": verified(verdict, subject, scope).status.name})
-        except Void as error:
+        except InvalidAnswer as error:
             final.append(given | {"status": "ERROR", "error": f"This verdict does not stand: {error}."})
     return json.dumps(final, ensure_ascii=False, indent=2), all(verdict["status"] != "ERROR" for verdict in final)
 
@@ -47,14 +47,14 @@ def _read(path: Path) -> Json:
 def _scope(verdict: Document, rubric: Rubric, subject: Subject) -> Scope:
     assertion = next((assertion for assertion in rubric.assertions if assertion.id == verdict.get("id")), None)
     if not assertion:
-        raise Void("the rubric has no such assertion")
+        raise InvalidAnswer("the rubric has no such assertion")
     try:
         items = items_of(assertion, subject)
         item = verdict.get("item") or (items[0] if len(items) == 1 else "")
         if item not in items:
-            raise Void("it should name its item, by a pointer under the key item")
+            raise InvalidAnswer("it should name its item, by a pointer under the key item")
         # A report leaves large sources out, and they are needed only if they are quoted.
         held = tuple(fact for fact in assertion.facts if fact.partition("/")[0] in subject.sources)
         return question_about(assertion.replace(facts=held, context=()), item, subject.document, LARGEST_FILE).scope
     except (Undetermined, NothingAtPointer) as error:
-        raise Void(f"the subject does not fit its assertion ({str(error).rstrip('.')})") from None
+        raise InvalidAnswer(f"the subject does not fit its assertion ({str(error).rstrip('.')})") from None

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from gate.checks.subject import PARTS
 from gate.checks.syntax import Check, Checks, Words
+from gate.clients.models import MAX_OUTPUT_TOKENS, ModelSettings
 from gate.config.settings import Url
 from gate.model.errors import BadInput, suggest
 from gate.model.pointer import Pointer, checked
@@ -59,11 +60,15 @@ class Model(InputModel):
     endpoint: Url | None = Field(None, description="An OpenAI-compatible base URL, such as https://HOST/v1.")
     api_key: Hidden | None = Field(None, description="Where the endpoint's key is, such as {env: JUDGE_KEY}.")
     temperature: float | None = Field(None, ge=0, le=1, description="If unset, the model's own.")
-    max_output_tokens: int = Field(4000, ge=16, le=100_000)
+    max_output_tokens: int = Field(MAX_OUTPUT_TOKENS, ge=16, le=100_000)
     max_input_characters: int = Field(
         200_000, ge=1000, le=4_000_000, description="A larger question is an error. Nothing is ever cut."
     )
     concurrency: int = Field(32, ge=1, le=200, description="The most calls at once.")
+
+    @property
+    def settings(self) -> ModelSettings:
+        return ModelSettings(self.model, self.endpoint, self.api_key, self.temperature, self.max_output_tokens)
 
     @model_validator(mode="after")
     def _key_has_an_endpoint(self) -> Self:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from gate.judges.evidence.contract import Scope, Void, verified
+from gate.judges.evidence.contract import InvalidAnswer, Scope, verified
 from gate.judges.evidence.quotes import fold, is_blank, locate
 from gate.model.pointer import child
 from tests.judges.evidence.conftest import WRONG, cli, lesson_of
@@ -25,7 +25,7 @@ def passing(pointer, quote, status="PASS"):
 def stands(verdict, subject, scope=None):
     try:
         verified(verdict, subject, scope)
-    except Void:
+    except InvalidAnswer:
         return False
     return True
 

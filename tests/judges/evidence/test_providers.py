@@ -20,7 +20,7 @@ def test_an_admitted_judge_still_gates_when_its_model_refuses_a_setting(desk, re
     desk.lesson(WRONG)
 
     assert (outcome.status, desk.run().status) == (PASS, FAIL)
-    assert ("refuses the rubric's temperature" in outcome.log) == ("temperature" in refused)
+    assert ("refuses the given temperature" in outcome.log) == ("temperature" in refused)
 
 
 def test_an_endpoints_model_may_refuse_a_temperature(desk):
