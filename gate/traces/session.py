@@ -34,10 +34,6 @@ class Session:
     notes: tuple[str, ...] = ()
     lacks_agent_span: bool = False  # a turn has no outermost agent span, which is the last to be exported
 
-    @property
-    def crashed(self) -> bool:
-        return any(turn.error for turn in self.turns)
-
     def lacking(self, gap: str) -> "Session":
         return replace(self, gaps=(gap, *self.gaps))
 
@@ -161,5 +157,5 @@ def _mismatches(sent: Turn, reading: Reading, *, confirm: bool) -> list[str]:
 
 def _ends_alike(sent: Turn, reading: Reading) -> bool:
     if reading.answer is None:
-        return reading.calls.waits_for_approval or bool(sent.error and reading.trace.error)
+        return reading.paused or bool(sent.error and reading.trace.error)
     return any(repeats(text, reading.answer) for text in (sent.reply, sent.said, *sent.sent))

@@ -39,6 +39,11 @@ class Reading:
         return answer and answer.strip()
 
     @property
+    def paused(self) -> bool:
+        """Whether the turn ended waiting for a person."""
+        return self.answer is None and (self.trace.paused or self.calls.waits_for_approval)
+
+    @property
     def state(self) -> str | None:
         return next((agent.state for agent in self.trace.closing_agents if agent.state), None)
 
@@ -61,7 +66,7 @@ def stored_turn(reading: Reading) -> Turn:
     """The turn as far as the trace alone can tell it."""
     trace, unread = reading.trace, None
     if reading.answer is None and not trace.error:
-        unread = _PAUSED if trace.paused or reading.calls.waits_for_approval else _NO_ANSWER
+        unread = _PAUSED if reading.paused else _NO_ANSWER
     end = max((span.end for span in trace.agents or trace.spans.values()), default=0)
     seconds = round((end - trace.start) / NANOSECONDS, 3)
     turn = Turn(
@@ -86,6 +91,8 @@ def with_traces(turn: Turn, readings: Sequence[Reading]) -> Turn:
     named = (span.model for span in (*traces[0].models, *traces[0].agents))
     return turn.replace(
         tool_calls=_tool_calls(readings),
+        handoffs=tuple(name for reading in readings for name in reading.calls.handoffs),
+        paused=readings[0].paused,
         trace_id=traces[0].id,
         traced_reply=readings[0].answer,
         error=turn.error or traces[0].error,

@@ -52,6 +52,7 @@ def test_a_conversation_reads_the_same_in_every_framework_and_layout(name):
         conversation
     ]
     assert [turn.traced_reply for turn in session.turns] == [turn.reply for turn in session.turns]
+    assert session.turns[0].paused == ("interrupt" in conversation or conversation == "unapproved")
     assert any(turn.error for turn in session.turns) == (conversation == "model-raises")
 
 
@@ -95,6 +96,7 @@ def test_every_framework_gives_the_same_turns_live_and_stored(setup):
         for session in (read_session("s", documents), read_session("s", documents, sent)):
             (turn,) = session.turns
             assert (session.gaps, turn.error, (turn.traced_reply, calls(turn))) == ((), None, CONFORMING[case]), case
+            assert len(turn.handoffs) == (case == "hand-off" or "swarm" in setup)
             assert turn.offered_tools is None or turn.tool_calls[0].name in turn.offered_tools
     documents, sent = conformance(setup, "crash")
     for session in (read_session("s", documents), read_session("s", documents, sent)):
