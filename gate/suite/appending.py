@@ -20,8 +20,6 @@ from gate.suite.load import SUFFIXES, TABLES, TREES, load_suite, suite_in
 from gate.suite.model import Scenario, Suite
 from gate.suite.table import find_header
 
-__all__ = ["at_the_end", "existing_suite", "suite_in", "with_scenarios"]
-
 _BY_HAND = "It is unchanged. Promote to a new .yaml file, and copy the scenarios over."
 
 
