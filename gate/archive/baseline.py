@@ -30,8 +30,10 @@ class Baseline(NamedTuple):
             return None
         return KeptBaseline(name=self.name, findings=for_comparison(self.findings))
 
-    def scenarios_shared_with(self, findings: Findings) -> int:
-        return sum(pair.is_judged_alike for pair in pairs_of(self.findings, findings))
+    def likeness_to(self, findings: Findings) -> int:
+        """How many scenarios the two runs share, or 0 if that is too few for them to be of the same suite."""
+        shared = sum(pair.is_judged_alike for pair in pairs_of(self.findings, findings))
+        return shared if shared * 2 > min(len(self.findings.scenarios), len(findings.scenarios)) else 0
 
 
 def why_unfit(report: Report) -> str | None:

@@ -11,7 +11,7 @@ from gate.suite.cases import Case
 _NOT_IN_THE_ARCHIVE = "What failed this check is not in the archived trace. Run the scenario anew."
 
 
-def is_carried_whole(case: Case, before: ScenarioResult | None) -> bool:
+def has_nothing_to_rescore(case: Case, before: ScenarioResult | None) -> bool:
     """Whether a scenario is unchanged, and none of its trials left anything to judge again."""
     if not before or before.fingerprint != case.fingerprint:
         return False

@@ -149,14 +149,14 @@ def with_rubrics(dataset: Dataset) -> Dataset:
 
 
 def suite_files(dataset: Dataset, prompts: str | None) -> dict[str, bytes]:
-    """The suite as typed, then the rubrics and Python checks that lie in its folder."""
+    """The suite's file as it was typed, then its other files, rubrics and Python checks that lie in its folder."""
     if not dataset.path:
         typed = [line.strip() for line in (prompts or "").split("\n") if line.strip()]
         return {f"{SUITE}prompts.json": orjson.dumps(typed)} if typed else {}
     named = {name for case in dataset.cases for name in case.rubrics}
     named |= {check.file for case in dataset.cases for check in case.every_check if check.file}
     folder = dataset.folder.resolve()
-    paths = sorted({(folder / name).resolve() for name in named})
+    paths = sorted({*((folder / name).resolve() for name in named), *map(Path.resolve, dataset.paths[1:])})
     beside = {path.relative_to(folder).as_posix(): path for path in paths if path.is_relative_to(folder)}
     files = {dataset.path.name: dataset.path} | beside
     return {SUITE + name: path.read_bytes() for name, path in files.items() if path.is_file()}

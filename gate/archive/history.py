@@ -85,21 +85,15 @@ class History:
 
     def _look_under_other_names(self, archive: Archive, findings: Findings) -> None:
         """Take the baseline from the gate that has most of these scenarios, if the suite was renamed or moved."""
-        if findings.run.is_traffic or (self.baseline and self.baseline.scenarios_shared_with(findings)):
+        if findings.run.is_traffic or (self.baseline and self.baseline.likeness_to(findings)):
             return
         for folders in baseline_folders(self._checkout, self._named_branch):
             runs = sorted(run for folder in set(folders) for run in archive.entries(folder) if run.folder == folder)
             newest = {run.gate: run for run in runs if kind_of(run.gate) == kind_of(self._gate)}
-            best, most_shared = None, 0
-            for run in sorted(newest.values(), reverse=True)[:MOST_GATES_SEARCHED]:
-                candidate = self._baseline_at(archive, run, archive.manifest(run))
-                shared = candidate.scenarios_shared_with(findings)
-                # A greeting or two in common does not make another suite this one.
-                if shared > most_shared and shared * 2 > min(
-                    len(findings.scenarios), len(candidate.findings.scenarios)
-                ):
-                    best, most_shared = candidate, shared
-            if best:
+            searched = sorted(newest.values(), reverse=True)[:MOST_GATES_SEARCHED]
+            candidates = (self._baseline_at(archive, run, archive.manifest(run)) for run in searched)
+            best = max(candidates, key=lambda candidate: candidate.likeness_to(findings), default=None)
+            if best and best.likeness_to(findings):
                 self.baseline = best
                 return
 

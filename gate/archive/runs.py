@@ -148,7 +148,7 @@ class Archive:
             raise BadInput(
                 f"archive: {entry.key} has format {version}, and this release reads up to {FORMAT}. Upgrade."
             )
-        with validating(f"archive: {entry.key} is not a whole manifest"):
+        with validating(f"archive: {entry.key} is not a complete manifest"):
             manifest = Manifest.model_validate_json(content)
         if ArchivedRun(_id_of(manifest.started, content), manifest.shelf) != entry:
             raise Tampered(f"archive: {entry.key} has been moved or renamed since it was written. {_RESTORE}")

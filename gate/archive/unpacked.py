@@ -55,12 +55,16 @@ class UnpackedRun:
 
     def suite(self, ignore_keys: Iterable[str]) -> Dataset:
         """The archived suite. Its rubrics and Python checks are read from where they are now."""
-        path, ignored = self.report.run.dataset, (*self.judging.ignore_keys, *ignore_keys)
-        for name, content in self.suite_file.items():
-            return contents.with_rubrics(suite_in(content, name, Path(path) if path else None, ignored, archived=True))
-        if path or self.report.run.source != "stored":
-            raise BadInput(f"The run {self.entry.id} was archived without its suite. Give dataset.")
-        return Dataset(Suite())
+        run, dataset = self.report.run, Dataset(Suite())
+        path, ignored = Path(run.dataset) if run.dataset else None, (*self.judging.ignore_keys, *ignore_keys)
+        if self.suite_file:
+            ((name, content),) = self.suite_file.items()
+            dataset = contents.with_rubrics(suite_in(content, name, path, ignored, archived=True))
+        # A stored session that no scenario claimed has no line, and needs no suite.
+        written = {s.id for s in self.report.scenarios if s.line or run.source != "stored"}
+        if written - {case.id for case in dataset.cases} or (path and not self.suite_file):
+            raise BadInput(f"The suite of the run {self.entry.id} is not in the archive as one file. Give dataset.")
+        return dataset
 
     def write_traces(self, cases: Collection[Case] | None) -> Path | None:
         """Write the sessions of these scenarios, or all of them, to a file. None if there is no such session.

@@ -37,7 +37,9 @@ class Merge(Measurement):
         shards = latest_attempts(read_shards(plan.settings.merge))
         self._folders = [path.parent for path in shards]
         self._findings = merge(list(shards.values()), plan.checkout)
-        if self._findings.scenarios and (differing := list(_unmet_inputs(plan, self._findings))):
+        # A shard that was cut short may not know its evaluators, and keeps the merge from passing as it is.
+        is_complete = not any(j.status.missing and not j.advisory for j in self._findings.judgements)
+        if is_complete and (differing := list(_unmet_inputs(plan, self._findings))):
             raise BadInput(
                 f"merge: the shards were not run with this {listing(differing)}, and a merge cannot judge anew. "
                 "Give the shards the same inputs, or leave these out here."

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from gate.archive import contents
-from gate.archive.carried import carried, is_carried_whole, joined
+from gate.archive.carried import carried, has_nothing_to_rescore, joined
 from gate.archive.runs import Archive
 from gate.archive.stores import store_at
 from gate.archive.unpacked import UnpackedRun
@@ -87,7 +87,7 @@ class Rescore(Measurement):
         for case in self._dataset.cases:
             self._refuse_other_prompts(case)
         # A new scenario has no trace, but is scored, so that the report says what it lacks.
-        to_score = [c for c in self._dataset.cases if not is_carried_whole(c, past.scenarios.get(c.id))]
+        to_score = [c for c in self._dataset.cases if not has_nothing_to_rescore(c, past.scenarios.get(c.id))]
         traces = past.write_traces(to_score if has_scenarios else None)
         # Without traces, a conversation would be held anew.
         if not traces and (not to_score or any(case.converses or case.direct for case in to_score)):
@@ -119,7 +119,7 @@ class Rescore(Measurement):
             scenario, before = scored.pop(case.id, None), self._past.scenarios.get(case.id)
             if scenario and before:
                 scenario = joined(case, scenario, before, retired)
-            elif before and is_carried_whole(case, before) and self._is_chosen(case):
+            elif before and has_nothing_to_rescore(case, before) and self._is_chosen(case):
                 scenario = case.result(tuple(carried(trial, retired) for trial in before.trials))
             if scenario:
                 yield case.result(tuple(with_pass_rate(trial, case, self._dataset.suite) for trial in scenario.trials))

@@ -367,7 +367,7 @@ def parse_report(content: bytes, name: str) -> Report:
         raise BadInput(f"{name} has no format version. Give a report.json as the gate wrote it.")
     if version > FORMAT:
         raise BadInput(f"{name} has format {version}, and this release reads up to {FORMAT}. Upgrade the action.")
-    with validating(f"{name} is not a whole report"):
+    with validating(f"{name} is not a complete report"):
         return Report.model_validate(data)
 
 

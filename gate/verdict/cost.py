@@ -17,11 +17,12 @@ def dollars(usage: Usage, per_million: tuple[float, float]) -> float:
 
 
 def percentile(values: Sequence[float], share: float) -> float | None:
-    """By nearest rank, so that it is a time that some turn really took."""
+    """A percentile by nearest rank, so that it is a time that some turn really took."""
     return sorted(values)[math.ceil(share * len(values)) - 1] if values else None
 
 
 def cost_of(findings: Findings) -> Cost:
+    """What the agent and the judges spent in a run, and how long its turns took."""
     turns = [turn for s in findings.scenarios if not s.direct for trial in s.trials for turn in trial.turns]
     judged = [judgement for scenario in findings.scenarios for judgement in scenario.judgements() if judgement.tokens]
     managed = {criterion.id for criterion in findings.criteria}
@@ -43,6 +44,8 @@ def cost_of(findings: Findings) -> Cost:
 
 
 def cost_phrases(cost: Cost) -> list[str]:
+    """The cost and latency in a few phrases, for a report."""
+
     def spent(who: str, usage: Usage, amount: float | None, qualifier: str = "about") -> str:
         priced = "" if amount is None else f", {qualifier} ${amount:,.2f}" if amount >= 0.01 else ", under $0.01"
         return f"{who} {usage.total:,} tokens{priced}"

@@ -15,6 +15,7 @@ class Bounded(NamedTuple):
     best: float
 
     def against(self, threshold: float) -> Verdict:
+        """The verdict on this mean, which is decided only if the missing scores could not change it."""
         if self.best < threshold:
             return Verdict.FAIL
         return Verdict.PASS if self.worst >= threshold and self.score is not None else Verdict.INCONCLUSIVE

@@ -15,7 +15,7 @@ Interval = tuple[float, float]
 
 
 def _dispersion(scores: Sequence[float]) -> float:
-    """Their variance as a share of what passes and fails with the same mean would have.
+    """The scores' variance as a share of what passes and fails with the same mean would have.
 
     The 2 on either side allows for outliers that a small sample has not met.
     """

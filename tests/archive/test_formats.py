@@ -10,11 +10,16 @@ import click
 import pytest
 import yaml
 
+from gate.archive.contents import TRACES, packed
 from gate.archive.runs import FORMAT as ARCHIVE_FORMAT
+from gate.archive.runs import Archive
+from gate.archive.stores import Folder
 from gate.cli.main import main
 from gate.model.errors import BadInput
 from gate.model.results import FORMAT, parse_report, read_report
 from tests.archive.making import QUICK, cli
+from tests.fakes.cloud import Script
+from tests.fakes.spans import Use
 from tests.harness import FAIL, PASS, ROOT
 
 STORED = Path(__file__).with_name("stored")
@@ -55,6 +60,19 @@ def test_the_documented_commands_parse(line):
     while isinstance(command, click.Group):
         command = command.get_command(None, words.pop(0))
     assert command.make_context(command.name, words).args == []
+
+
+def test_the_documented_pass_rate_runs(gate, cloud):
+    (suite,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/verdict.md").read_text(), re.S)
+    cloud.scripts.default_factory = lambda: Script("It is 391.", [Use("track_order")])
+    outcome = gate.run(suite, **QUICK)
+    assert (outcome.status, outcome.score("checks")) == (PASS, 1)
+
+
+def test_a_run_of_the_first_release_that_lacks_traces_does_not_verify(tmp_path):
+    report = read_report(STORED / "report-1/report.json")
+    Archive(Folder(tmp_path)).add("branches/main/live-0", report, {TRACES: packed([])})
+    assert "4 of its 4 sessions are missing" in cli("archive", "verify", "--archive", tmp_path).output
 
 
 def test_the_documented_inputs_and_suite_run(gate, s3, traffic):

@@ -1,6 +1,8 @@
-"""A suite's pass_rate, on judgements alone."""
+"""A suite's pass_rate."""
 
+import json
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,6 +15,7 @@ from gate.suite.observation import behaviour_failure
 from gate.verdict.compare import compare
 from gate.verdict.conclude import conclude
 from gate.verdict.pass_rate import from_check, pass_rate_criteria, with_pass_rate
+from tests.archive.making import QUICK
 
 STATUSES = {"+": Status.PASS, "-": Status.FAIL, "?": Status.UNDETERMINED, "x": Status.UNDETERMINED}
 SAYS_TEA, NO_SECRET, IS_QUICK = {"contains": "tea"}, {"not_contains": "secret"}, {"max_seconds": 5}
@@ -141,3 +144,14 @@ def test_a_decided_verdict_stands_however_the_undecided_checks_would_have_ended(
 @given(SUITES, RATES)
 def test_no_rate_lets_a_leak_through(suite, rate):
     assert verdict([*suite, "+-"], rate, [SAYS_TEA, NO_SECRET]) == "fail"
+
+
+def test_a_failed_check_under_a_pass_rate_does_not_keep_an_assertion_from_its_judge(gate, cloud):
+    verdict = {"id": "polite", "status": "PASS", "reason": "Yes.", "evidence": [{"pointer": "/reply", "quote": "Here"}]}
+    message = {"role": "assistant", "content": [{"text": json.dumps(verdict)}]}
+    cloud.on("/model/.*/converse", {"output": {"message": message}, "stopReason": "end_turn"})
+    assertion = {"id": "polite", "claim": "It is polite.", "evidence": "/reply", "advisory": True}
+    Path("rubric.json").write_text(json.dumps({"judge": "some-model", "assertions": [assertion]}))
+    suite = {"pass_rate": 0, "rubrics": "rubric.json", "scenarios": [{"prompt": "tea?", "contains": "absent"}]}
+
+    assert gate.run(suite, **QUICK).judgements("polite")[0]["status"] == "pass"
