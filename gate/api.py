@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from gate.clients.bundle import Clients
 from gate.clients.pacing import Cancellation
 from gate.config.file import Configured, with_config
-from gate.config.settings import SECRET_INPUTS, Settings, as_typed, default_of, input_name
+from gate.config.settings import SECRET_INPUTS, Settings, as_typed, default_of, input_name, secrets_from_environment
 from gate.conversation.user import ScriptedUser, User
 from gate.engine.measurement import Parts
 from gate.engine.plan import make_plan
@@ -66,28 +66,33 @@ def evaluate(
     take the place of what the inputs would connect to. Raises BadInput before any prompt is sent; every later
     problem is in the report. Signals and the exit status are left to the caller, and no thread outlives the call.
     """
+    parts = Parts(target=target, span_source=span_source, judge=judge, user=user)
     typed = {input_name(name): as_typed(value) for name, value in inputs.items() if value is not None}
-    return run_gate(typed, FrontEnd(), Parts(target, span_source, judge, user)).report
+    return run_gate(secrets_from_environment() | typed, FrontEnd(), parts).report
 
 
-def run_gate(inputs: Mapping[str, str], front_end: FrontEnd, parts: Parts | None = None) -> Result:
+def run_gate(inputs: Mapping[str, str] | Configured, front_end: FrontEnd, parts: Parts | None = None) -> Result:
     """Take inputs as they were typed to a report and its files."""
-    for secret in (*(inputs.get(name, "") for name in SECRET_INPUTS), *(os.getenv(name, "") for name in _AWS_SECRETS)):
-        front_end.secrets.add(secret.strip())
     redactor = Redactor(front_end.secrets)
     console = RedactingConsole(front_end.console, redactor)
-    try:
-        configured = _with_config(inputs, in_container=front_end.in_container)
-    except BadInput:
-        with (folder := _output_folder(inputs, console)).claimed():
-            folder.set_aside_reports()
-        raise
+    configured = inputs if isinstance(inputs, Configured) else _configured(inputs, front_end, console)
+    for secret in (*map(configured.inputs.get, SECRET_INPUTS), *map(os.getenv, _AWS_SECRETS)):
+        front_end.secrets.add((secret or "").strip())
     with (folder := _output_folder(configured.inputs, console)).claimed():
         try:
             return _run_in(folder, configured, front_end, parts or Parts(), console)
         except BadInput as error:
             folder.set_aside_reports()
             raise BadInput(redactor.text(error.cause), detail=redactor.text(error.detail), code=error.code) from None
+
+
+def _configured(inputs: Mapping[str, str], front_end: FrontEnd, console: Console) -> Configured:
+    try:
+        return _with_config(inputs, in_container=front_end.in_container)
+    except BadInput:
+        with (folder := _output_folder(inputs, console)).claimed():
+            folder.set_aside_reports()
+        raise
 
 
 def _with_config(inputs: Mapping[str, str], *, in_container: bool) -> Configured:
@@ -119,7 +124,7 @@ def _run_in(
     shows_text = not front_end.is_public if settings.show_text is None else settings.show_text
     markdown = Markdown(shows_text, front_end.run_url, settings.template)
     markdown.check_template()
-    plan = replace(make_plan(settings, front_end.checkout), config=configured)
+    plan = replace(make_plan(settings, front_end.checkout, parts.dataset), config=configured)
     clients = Clients(
         plan.settings.region,
         outputs=plan.outputs,

@@ -9,7 +9,15 @@ import click
 from gate.clients.bundle import Clients
 from gate.config.discovery import with_outputs
 from gate.config.file import with_config
-from gate.config.settings import INPUTS, SECRET_INPUTS, Settings, default_of, input_name
+from gate.config.settings import (
+    INPUTS,
+    SECRET_INPUTS,
+    Settings,
+    default_of,
+    input_name,
+    secrets_from_environment,
+    variable_for,
+)
 from gate.model.console import RedactingConsole
 from gate.model.errors import BadInput
 from gate.model.redaction import Redactor, Secrets
@@ -33,12 +41,6 @@ OF_THE_VERDICT = (
 SECRETS_HELP = (
     "Secrets come from AGENTCORE_EVAL_CLIENT_SECRET, AGENTCORE_EVAL_TAP_KEY, AGENTCORE_EVAL_MODEL_KEY and GITHUB_TOKEN."
 )
-
-
-def variable_for(secret_input: str) -> str:
-    return (
-        "GITHUB_TOKEN" if secret_input == "github-token" else f"AGENTCORE_EVAL_{secret_input.upper().replace('-', '_')}"
-    )
 
 
 def input_options(names: Iterable[str]) -> Callable[[F], F]:
@@ -68,7 +70,7 @@ def inputs_from(options: Mapping[str, Any]) -> dict[str, str]:
         if isinstance(value, tuple) and len(set(value)) > 1 and name not in REPEATABLE:
             raise BadInput(f"--{name} is given more than once, and takes one value. Keep one.")
         given[name] = "\n".join(dict.fromkeys(value)) if isinstance(value, tuple) else value
-    given |= {name: os.environ.get(variable_for(name)) for name in SECRET_INPUTS}
+    given |= secrets_from_environment()
     return {name: value for name, value in given.items() if value and value.strip()}
 
 

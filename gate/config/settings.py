@@ -1,5 +1,6 @@
 """Where and how to run: the one model behind action.yml, the command's options and the docs' table."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -226,6 +227,17 @@ class Settings(Value):
 
 
 INPUTS = {input_name(name): field for name, field in Settings.model_fields.items() if not field.exclude}
+
+
+def variable_for(secret_input: str) -> str:
+    """The environment variable that holds a secret input outside the action."""
+    return (
+        "GITHUB_TOKEN" if secret_input == "github-token" else f"AGENTCORE_EVAL_{secret_input.upper().replace('-', '_')}"
+    )
+
+
+def secrets_from_environment() -> dict[str, str]:
+    return {name: value for name in SECRET_INPUTS if (value := os.environ.get(variable_for(name), "").strip())}
 
 
 def as_typed(value: object) -> str:

@@ -9,7 +9,7 @@ from gate.conversation.user import ScriptedUser, User
 from gate.judges.protocol import Judge
 from gate.model.results import Findings
 from gate.sources.protocol import SpanSource
-from gate.suite.cases import Case
+from gate.suite.cases import Case, Dataset
 from gate.targets.protocol import Target
 
 
@@ -31,10 +31,11 @@ class Measurement(Protocol):
         return None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Parts:
     """What a front end or the library's caller plugs into a run, in place of what the settings describe."""
 
+    dataset: Dataset | None = None
     target: Target | None = None
     span_source: SpanSource | None = None
     judge: Judge | None = None

@@ -112,6 +112,15 @@ class Scorer:
             judgements = [_undetermined(j, PARTLY_REDACTED) if j.status in _DECIDED else j for j in judgements]
         return self._trial(planned, seen, (*seen.judgements, *checked, *judgements), shown)
 
+    def checked(self, case: Case, seen: Observation) -> Iterator[Judgement]:
+        """The judgements that code alone makes. No judge is asked."""
+        case, subject = _as_played(case, seen), _subject_of(seen)
+        yield from seen.judgements
+        if self.rubrics:
+            subject, gathered = self.rubrics.gather(case, seen, subject)
+            yield from gathered
+        yield from self._check(case, seen, subject, {}, lambda check: not check.needs_refusal_judge)
+
     def failed_on_replies(self, planned: PlannedTrial, seen: Observation) -> list[Judgement]:
         """The hard gates that a conversation fails on its replies alone, before its spans are in."""
         case, is_settled = planned.case, not any(turn.provisional for turn in seen.turns)

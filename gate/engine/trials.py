@@ -10,7 +10,7 @@ from gate.conversation.protocol import Conversations
 from gate.engine.early import EarlyStop
 from gate.engine.notes import commonest_notes, unseen_tools
 from gate.engine.scorer import Scorer
-from gate.model.errors import BadInput, GateError
+from gate.model.errors import BadInput, Cancelled, GateError
 from gate.model.results import STOPPED, Findings, Judgement, Run, Status, Trial, unmeasured
 from gate.suite.cases import Case
 from gate.suite.observation import PlannedTrial
@@ -36,6 +36,9 @@ class Trials:
             self._clients.concurrently([self._scorer.open, *preparations])
             self._schedule(threads, early_stop)
             cancellation.check()
+        except KeyboardInterrupt:  # in the library's caller
+            cancellation.cancel(Cancelled("The run was interrupted."))
+            raise
         except GateError as error:
             cancellation.cancel(error)
             cause = cancellation.cause or error

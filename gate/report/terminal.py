@@ -16,6 +16,8 @@ _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "y
 
 
 class Terminal:
+    """The console of the command."""
+
     def __init__(self) -> None:
         self._bar: Progress | None = None
 
@@ -26,7 +28,7 @@ class Terminal:
         click.secho(f"Warning: {one_line(message)}", sys.stderr, fg="yellow")
 
     def error(self, message: str) -> None:
-        self._end_progress()
+        self.end_progress()
         click.secho(f"Error: {one_line(message, 4000)}", sys.stderr, fg="red")
 
     def progress(self, done: int, total: int) -> None:
@@ -47,13 +49,18 @@ class Terminal:
         self._bar.update(self._bar.task_ids[0], completed=done)
 
     def show(self, report: Report) -> None:
-        self._end_progress()
+        self.end_progress()
         *lines, verdict = map(printable, plain_lines(report))
         click.echo("\n".join(lines))
         click.secho(verdict, fg=_COLOURS[report.verdict], bold=True)
         for reason in report.reasons:
             click.echo(f"  {one_line(reason)}")
 
-    def _end_progress(self) -> None:
+    def show_problems(self, report: Report) -> None:
+        """Print what ended the run, with the agent's own words."""
+        for judgement in report.judgements:
+            click.secho(printable(judgement.reason), sys.stderr, fg="red")
+
+    def end_progress(self) -> None:
         if self._bar:
             self._bar.stop()

@@ -106,7 +106,7 @@ def test_the_checks_of_a_scenario_that_was_never_played_are_undecided():
     scenario = {"contains": "fine", "tool_not_called": "wipe", "expected_trajectory": ["search"]}
     Path("suite.json").write_text(json.dumps([scenario | {"prompt": f"p{n}"} for n in range(3)]))
     inputs = {"dataset": "suite.json", "evaluators": "none", "concurrency": "1"}
-    report = run_gate(inputs, front_end, Parts(agent, agent)).report
+    report = run_gate(inputs, front_end, Parts(target=agent, span_source=agent)).report
     assert (report.verdict, report.reasons) == ("inconclusive", ("Cancelled.",))
     assert {(check.passed, check.missing) for check in report.checks if check.id != "answered"} == {(1, 2)}
 
@@ -144,6 +144,6 @@ def test_a_failed_check_on_the_reply_is_announced_before_the_spans_are_fetched()
 
     Path("suite.json").write_text(json.dumps([FINE[0] | {"tool_called": "search"}]))
     agent = Late(lambda *_: "Wrong.")
-    parts = Parts(agent, agent, on_early_failure=lambda *failure: events.append(failure))
+    parts = Parts(target=agent, span_source=agent, on_early_failure=lambda *failure: events.append(failure))
     run_gate({"dataset": "suite.json", "evaluators": "none"}, FrontEnd(), parts)
     assert events == [("a", ["contains"]), "spans"]
