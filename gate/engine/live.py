@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from typing import Literal
 
 from gate.archive import contents
-from gate.archive.history import gate_key
+from gate.archive.places import gate_key
 from gate.clients.bundle import Clients
 from gate.config.runtime import Runtime
 from gate.conversation.concurrency import CEILING, ConcurrencyLimit

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from gate.archive import contents
-from gate.archive.history import gate_key
+from gate.archive.places import gate_key
 from gate.checks.trajectory import IN_ORDER
 from gate.clients.bundle import Clients
 from gate.config.runtime import Runtime

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from gate.archive.baseline import Baseline
-from gate.archive.history import gate_key
+from gate.archive.places import gate_key
 from gate.clients.aws import CONTROL
 from gate.clients.bundle import Clients
 from gate.engine.measurement import Measurement
