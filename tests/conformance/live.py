@@ -59,13 +59,15 @@ def install(environment):
 def running(setup):
     """The agent's address. Raises if the agent tried to reach any other host."""
     python = install(setup.environment)
-    with tempfile.TemporaryDirectory() as home, serving(model.answer) as model_url:
+    with tempfile.TemporaryDirectory() as home, serving(model.APIS[setup.api]) as model_url:
         refused, log, port = Path(home, "refused"), python.parents[1] / f"{setup.name}.log", _free_port()
         variables = OFFLINE | {"HOME": home, "REFUSED_HOSTS_FILE": str(refused)}
         subprocess.run([TOOLS / "agentcore-eval", "tap"], cwd=home, env=variables, check=True, stdout=subprocess.PIPE)
         variables |= _NO_TELEMETRY | {
             "PYTHONPATH": f"{OFFLINE['PYTHONPATH']}:{home}",
             "AGENTCORE_EVAL_TAP_KEY": TAP_KEY,
+            "MODEL_API": setup.api,
+            "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": model_url,
             "OPENAI_API_KEY": "model-key-for-tests",
             "OPENAI_BASE_URL": f"{model_url}/v1",
         }

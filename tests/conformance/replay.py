@@ -34,12 +34,12 @@ class RecordedAgents:
         }
         self._spans = defaultdict(list)
 
-    def __call__(self, headers, request):
-        session_id = headers[SESSION_HEADER]
+    def __call__(self, http, request):
+        session_id = http.headers[SESSION_HEADER]
         if "agentcore_eval_tap" in request:
             return Reply.of({"spans": self._spans[session_id]})
         recorded_id, turn = self._turns[request["prompt"]]
-        _, trace_id, parent_id, _ = headers["traceparent"].split("-")
+        _, trace_id, parent_id, _ = http.headers["traceparent"].split("-")
         spans = json.dumps(turn["spans"])
         for old, new in ((recorded_id, session_id), (turn["trace_id"], trace_id), (turn["parent_id"], parent_id)):
             spans = spans.replace(old, new)
@@ -47,7 +47,7 @@ class RecordedAgents:
         return Reply(turn["status"], turn["content_type"], turn["body"])
 
 
-def _approve(_headers, request):
+def _approve(_http, request):
     """AgentCore's Evaluate, pleased with every turn. What is tested is that the gate sends it, and uses the score."""
     session = {"sessionId": request["evaluationInput"]["sessionSpans"][0]["attributes"]["session.id"]}
     results = [

@@ -10,7 +10,7 @@ from typing import NamedTuple
 class Reply(NamedTuple):
     status: int
     content_type: str
-    body: str
+    body: str | bytes
 
     @classmethod
     def of(cls, value, status=200):
@@ -23,12 +23,12 @@ class _Server(ThreadingHTTPServer):
 
 @contextmanager
 def serving(answer):
-    """The server's address. `answer` takes a request's headers and its parsed body."""
+    """The server's address. `answer` takes the request, for its `path` and `headers`, and its parsed body."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            reply = answer(self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            body = reply.body.encode()
+            reply = answer(self, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            body = reply.body.encode() if isinstance(reply.body, str) else reply.body
             self.send_response(reply.status)
             self.send_header("Content-Type", reply.content_type)
             self.send_header("Content-Length", str(len(body)))

@@ -7,6 +7,8 @@ from collections import defaultdict
 from pydantic import BaseModel
 
 MODEL = "gpt-4o-mini"  # a name that every framework knows to have tools; the script answers
+BEDROCK_MODEL = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
+MODEL_API = os.environ["MODEL_API"]
 MODEL_URL = os.environ["OPENAI_BASE_URL"]
 
 SUPPORT = "You work as the shop's support agent. Look things up before you answer."

@@ -6,7 +6,10 @@ from crewai.tools import tool
 
 
 def _crew(role, instructions, tools, output=None, stream=False):
-    model = LLM(model=f"openai/{shop.MODEL}", base_url=shop.MODEL_URL)
+    if shop.MODEL_API == "bedrock":
+        model = LLM(model=f"bedrock/{shop.BEDROCK_MODEL}")
+    else:
+        model = LLM(model=f"openai/{shop.MODEL}", base_url=shop.MODEL_URL)
     agent = Agent(role=role, goal="Help the customer.", backstory=instructions, llm=model, tools=[*map(tool, tools)])
     task = Task(description="{question}", expected_output="A short answer.", agent=agent, output_pydantic=output)
     return Crew(agents=[agent], tasks=[task], stream=stream)

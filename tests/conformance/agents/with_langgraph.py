@@ -4,19 +4,23 @@ import shop
 from langchain.agents import create_agent
 from langchain.agents.middleware import wrap_tool_call
 from langchain.tools import tool
+from langchain_aws import ChatBedrockConverse
 from langchain_core.messages import AIMessageChunk, ToolMessage
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
 
-_model = ChatOpenAI(model=shop.MODEL, use_responses_api=False)
+if shop.MODEL_API == "bedrock":
+    _model = ChatBedrockConverse(model=shop.BEDROCK_MODEL)
+else:
+    _model = ChatOpenAI(model=shop.MODEL, use_responses_api=False)
 _billing = create_agent(_model, [tool(each) for each in shop.BILLING_TOOLS], system_prompt=shop.BILLING, name="billing")
 
 
 async def ask_billing(question: str) -> str:
     """Ask the billing agent."""
     state = await _billing.ainvoke({"messages": [{"role": "user", "content": question}]})
-    return state["messages"][-1].content
+    return str(state["messages"][-1].text)
 
 
 def issue_refund(order_id: str, amount: int) -> str:

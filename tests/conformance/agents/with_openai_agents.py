@@ -3,7 +3,7 @@
 import shop
 from agents import Agent, Runner, SQLiteSession, function_tool, set_default_openai_api
 
-set_default_openai_api("chat_completions")
+set_default_openai_api("responses" if shop.MODEL_API == "responses" else "chat_completions")
 
 _billing = Agent(
     name="billing", model=shop.MODEL, instructions=shop.BILLING, tools=[*map(function_tool, shop.BILLING_TOOLS)]

@@ -3,7 +3,10 @@
 import shop
 from strands import Agent, tool
 from strands.hooks import BeforeToolCallEvent, HookProvider
+from strands.models import BedrockModel
 from strands.models.openai import OpenAIModel
+
+_model = BedrockModel(model_id=shop.BEDROCK_MODEL) if shop.MODEL_API == "bedrock" else OpenAIModel(model_id=shop.MODEL)
 
 
 class Policy(HookProvider):
@@ -18,8 +21,8 @@ class Policy(HookProvider):
 
 
 def new_agent(name, instructions, tools=(), **options):
-    model, tools = OpenAIModel(model_id=shop.MODEL), [tool(function) for function in tools]
-    return Agent(name=name, model=model, system_prompt=instructions, tools=tools, callback_handler=None, **options)
+    tools = [tool(function) for function in tools]
+    return Agent(name=name, model=_model, system_prompt=instructions, tools=tools, callback_handler=None, **options)
 
 
 def ask_billing(question: str) -> str:
