@@ -179,21 +179,17 @@ def test_a_finished_runs_report_beside_the_traces_adds_no_session(gate, cloud):
 
 
 @pytest.mark.parametrize(
-    ("script", "checks", "status"),
+    ("script", "checks"),
     [
-        (Script("No.", response=Response({"result": "No.", "debug": "4417"})), {}, FAIL),
-        (
-            Script(uses=[Use("pay", {"to": "4417"})]),
-            {"tool_not_called": "pay", "arguments": {"to": "4417"}},
-            INCONCLUSIVE,
-        ),
+        (Script("No.", response=Response({"result": "No.", "debug": "4417"})), {}),
+        (Script(uses=[Use("pay", {"to": "4417"})]), {"tool_not_called": "pay", "arguments": {"to": "4417"}}),
     ],
 )
-def test_scoring_saved_traces_never_turns_a_failure_green(gate, cloud, script, checks, status):
+def test_scoring_saved_traces_never_turns_a_failure_green(gate, cloud, script, checks):
     cloud.scripts["pin?"] = script
     suite = [{"prompt": "pin?", "not_contains": "4417"} | checks]
     assert gate.run(suite, evaluators="none").status == FAIL
-    assert offline(gate, suite, "eval-results").status == status
+    assert offline(gate, suite, "eval-results").status == FAIL
 
 
 def test_saved_traces_do_not_answer_for_a_changed_prompt(gate):
