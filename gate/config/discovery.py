@@ -1,17 +1,22 @@
-"""Finding the agent in the files that deployment tools leave behind."""
+"""Finding the agent, its evaluators and its datasets in the files that deployment tools leave behind."""
 
 import logging
-from collections.abc import Iterator
+import re
 from pathlib import Path
 
-from gate.config.settings import Settings
-from gate.model.errors import BadInput, listing
-from gate.model.values import Json
+from pydantic import TypeAdapter
+
+from gate.config.cli_project import STATE_FILE as CLI_STATE_FILE
+from gate.config.cli_project import CliProject, only_one
+from gate.config.managed_dataset import ManagedDataset
+from gate.config.runtime import ARN_HINT
+from gate.config.settings import Arn, Settings
+from gate.model.errors import BadInput, listing, suggest
+from gate.model.values import validating
 from gate.parsing.formats import read_tree
 from gate.parsing.keys import squeezed
 
 TOOLKIT_FILE = Path(".bedrock_agentcore.yaml")
-CLI_STATE_FILE = Path("agentcore/.cli/deployed-state.json")
 FROM_OUTPUTS = (
     "runtime-arn",
     "runtime-version",
@@ -24,7 +29,7 @@ FROM_OUTPUTS = (
 
 
 def read_outputs(path: Path) -> dict[str, str]:
-    """CDK writes {stack: {output: value}}."""
+    """The outputs of all the stacks in a file that CDK wrote, which holds {stack: {output: value}}."""
     stacks = read_tree(path)
     if not isinstance(stacks, dict) or not all(isinstance(outputs, dict) for outputs in stacks.values()):
         raise BadInput(f"cdk-outputs: {path} is not what `cdk deploy --outputs-file` writes.")
@@ -54,11 +59,11 @@ def find_agent(folder: Path = Path()) -> str | None:
     """The ARN of the agent that the starter toolkit or the AgentCore CLI last deployed from this folder."""
     if (folder / TOOLKIT_FILE).exists():
         arn = _from_toolkit(folder / TOOLKIT_FILE)
-    elif (folder / CLI_STATE_FILE).exists():
-        arn = _from_cli(folder / CLI_STATE_FILE)
+    elif (project := CliProject(folder)).is_deployed:
+        arn = _from_cli(project)
     else:
         return None
-    return Settings.from_inputs({"runtime-arn": arn}).runtime_arn
+    return _checked(arn)
 
 
 def _from_toolkit(path: Path) -> str:
@@ -77,13 +82,49 @@ def _from_toolkit(path: Path) -> str:
     return str(agent.bedrock_agentcore.agent_arn)
 
 
-def _from_cli(path: Path) -> str:
-    arns = sorted(set(_runtime_arns(read_tree(path))))
-    if len(arns) != 1:
-        raise BadInput(f"{path} names {len(arns)} runtimes ({listing(arns)}). Give the agent's as runtime-arn.")
-    return arns[0]
+def _from_cli(project: CliProject) -> str:
+    agents = project.agents()
+    if len(agents) != 1:
+        raise BadInput(
+            f"{CLI_STATE_FILE} names {len(agents)} agents ({listing(sorted(agents))}). "
+            "Give the name or ARN of one as runtime-arn."
+        )
+    return only_one(*agents.popitem())
 
 
-def _runtime_arns(state: Json) -> Iterator[str]:
-    for key, value in state.items() if isinstance(state, dict) else ():
-        yield from [str(value)] if key == "runtimeArn" else _runtime_arns(value)
+def with_project_names(settings: Settings) -> Settings:
+    """The settings with each name from the AgentCore CLI's project replaced by what it stands for."""
+    if settings.runtime_arn and not settings.runtime_arn.startswith("arn:"):
+        settings = settings.replace(runtime_arn=_agent_named(settings.runtime_arn))
+    project = CliProject(agent_arn=settings.runtime_arn)
+    if settings.evaluators:
+        ids = project.deployed("evaluatorId")
+        settings = settings.replace(evaluators=tuple(_with_id(entry, ids) for entry in settings.evaluators))
+    if settings.dataset and not settings.dataset.suffix:
+        settings = settings.replace(dataset=_dataset_named(str(settings.dataset), project))
+    return settings
+
+
+def _agent_named(name: str) -> str:
+    agents = CliProject().agents()
+    if name not in agents:
+        names = f" It may also be a name in {CLI_STATE_FILE}. {suggest(name, agents)}" if agents else ""
+        raise BadInput(f"Input: runtime-arn: {ARN_HINT}.{names}")
+    return _checked(only_one(name, agents[name]))
+
+
+def _checked(arn: str) -> str:
+    with validating("The deployed agent's ARN"):
+        return TypeAdapter(Arn).validate_python(arn)
+
+
+def _dataset_named(text: str, project: CliProject) -> Path:
+    if ManagedDataset.named_by(text):
+        return Path(_with_id(text, project.deployed("datasetId")))
+    return project.dataset_file(text) or Path(text)
+
+
+def _with_id(text: str, ids: dict[str, set[str]]) -> str:
+    """The text with the name that it starts with replaced by its id. A bound or a version may follow the name."""
+    name = re.split(r"[\s<>=@]", text)[0]
+    return only_one(name, ids[name]) + text.removeprefix(name) if name in ids else text

@@ -14,6 +14,7 @@ from gate.model.errors import CallFailed, GateError, NotFound, Unmeasurable
 from gate.model.turns import Turn
 from gate.model.values import Document
 from gate.sources.protocol import SpanSource
+from gate.targets.readiness import hosting_runtime
 from gate.traces.documents import identity, is_telemetry, session_of
 from gate.traces.ids import Ids, search_term
 from gate.traces.session import FROZEN_SPANS, Session, read_session
@@ -62,16 +63,18 @@ class CloudWatch(SpanSource):
     ) -> None:
         """`wake` lets a session run for a moment, so that it exports the spans which froze with it."""
         self._wake = wake
-        aws = self._aws = clients.aws
+        self._aws, self._runtime = clients.aws, runtime
         self._ids, self._timeout, self._warn = ids, timeout, clients.console.warn
         self._readers = clients.pool(4, "logs")
-        self._groups = [_Group(name, Insights(aws, name)) for name in (SHARED_SPANS_GROUP, runtime.log_group)]
+        self._groups: list[_Group] = []
         self._watched: dict[str, _Watched] = {}
         self._by_trace: dict[str, _Watched] = {}
         self._anything_arrived = False
         self._lock = threading.Lock()
 
     def open(self) -> None:
+        names = SHARED_SPANS_GROUP, hosting_runtime(self._aws, self._runtime).log_group
+        self._groups = [_Group(name, Insights(self._aws, name)) for name in names]
         for group in self._groups:
             try:
                 group.insights.probe(self._ids.tag)

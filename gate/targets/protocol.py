@@ -25,6 +25,7 @@ class Message:
     payload: Json  # the request's body: the suite's `payload`, filled in
     trace_id: str
     identity: str | None = None
+    actor: str | None = None  # a user id that is new for each try of a scenario, and the same in all its sessions
 
 
 class CannotStart(GateError):

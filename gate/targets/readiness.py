@@ -1,4 +1,4 @@
-"""Waiting until a runtime's endpoint serves the version under test."""
+"""Waiting until the endpoint of a runtime or harness serves the version under test."""
 
 import time
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ from gate.clients.aws import CONTROL, Aws
 from gate.clients.bundle import Clients
 from gate.config.runtime import Runtime
 from gate.model.errors import BadInput, CallFailed, GateError, NotFound, Unmeasurable, suggest
-from gate.model.values import Document
+from gate.model.values import Document, section
 
 LONGEST_PAUSE = 3.0
+HARNESS = "HARNESS"  # stands for the protocol of a managed harness
 LEAVING_QUARANTINE = "UNQUARANTINING"
 
 
@@ -30,11 +31,11 @@ class Serving:
 def wait_until_serving(clients: Clients, runtime: Runtime, timeout: float, wanted: str | None = None) -> Serving:
     started, last_said = time.monotonic(), None
     while True:
-        deployed, endpoint = _describe(clients.aws, runtime)
+        deployed, endpoint = _with_endpoint(clients.aws, runtime)
         if (waiting := _waiting_for(runtime, deployed, endpoint, wanted)) is None:
-            authorizer = deployed.get("authorizerConfiguration", {}).get("customJWTAuthorizer")
-            protocol = deployed.get("protocolConfiguration", {}).get("serverProtocol")
-            return Serving(runtime, endpoint.get("liveVersion"), authorizer, protocol)
+            protocol = section(deployed, "protocolConfiguration").get("serverProtocol")
+            protocol = HARNESS if runtime.is_harness else protocol
+            return Serving(runtime, endpoint.get("liveVersion"), authorizer_of(deployed) or None, protocol)
         waited = time.monotonic() - started
         if waited > timeout:
             raise Unmeasurable(
@@ -45,6 +46,37 @@ def wait_until_serving(clients: Clients, runtime: Runtime, timeout: float, wante
             clients.console.info(f"Waiting for {runtime.name}: {waiting}.")
         last_said = waiting
         clients.cancellation.sleep(min(0.5 + waited / 20, LONGEST_PAUSE))
+
+
+def hosting_runtime(aws: Aws, runtime: Runtime) -> Runtime:
+    """The runtime under whose name the spans are logged: this one, or the one that AgentCore made for a harness."""
+    if not runtime.is_harness:
+        return runtime
+    try:
+        environment = section(describe(aws, runtime), "environment")
+        return Runtime.at(environment["agentCoreRuntimeEnvironment"]["agentRuntimeArn"], runtime.qualifier)
+    except NotFound as error:
+        raise _missing(runtime, error) from None
+    except CallFailed as error:
+        raise Unmeasurable(str(error)) from None
+    except (KeyError, ValueError):
+        raise Unmeasurable(f"The harness {runtime.name} names no runtime yet. Run again once it is ready.") from None
+
+
+def describe(aws: Aws, runtime: Runtime) -> Document:
+    """The control plane's description of a runtime or a harness."""
+    if runtime.is_harness:
+        return section(aws.call(CONTROL, "get_harness", harnessId=runtime.id), "harness")
+    return aws.call(CONTROL, "get_agent_runtime", agentRuntimeId=runtime.id)
+
+
+def authorizer_of(described: Document) -> Document:
+    """The JWT authorizer in a description, which is empty if calls are signed with SigV4."""
+    return section(section(described, "authorizerConfiguration"), "customJWTAuthorizer")
+
+
+def _missing(runtime: Runtime, error: NotFound) -> BadInput:
+    return BadInput(f"There is no {runtime.kind} {runtime.id}: {error} Check its ARN.")
 
 
 def redeployed(aws: Aws, serving: Serving) -> str | None:
@@ -60,18 +92,21 @@ def redeployed(aws: Aws, serving: Serving) -> str | None:
 
 
 def _endpoint(aws: Aws, runtime: Runtime) -> Document:
+    if runtime.is_harness:
+        found = aws.call(CONTROL, "get_harness_endpoint", harnessId=runtime.id, endpointName=runtime.qualifier)
+        return section(found, "endpoint")
     return aws.call(CONTROL, "get_agent_runtime_endpoint", agentRuntimeId=runtime.id, endpointName=runtime.qualifier)
 
 
-def _describe(aws: Aws, runtime: Runtime) -> tuple[Document, Document]:
+def _with_endpoint(aws: Aws, runtime: Runtime) -> tuple[Document, Document]:
     deployed: Document = {}
     try:
-        deployed = aws.call(CONTROL, "get_agent_runtime", agentRuntimeId=runtime.id)
+        deployed = describe(aws, runtime)
         _raise_if_failed(f"The deployment of {runtime.name}", deployed)
         endpoint = _endpoint(aws, runtime)
     except NotFound as error:
         if not deployed:
-            raise BadInput(f"There is no runtime {runtime.id}: {error} Check its ARN.") from None
+            raise _missing(runtime, error) from None
         if deployed["status"] == "READY" and runtime.qualifier != "DEFAULT":
             raise BadInput(
                 f"{runtime.name} has no endpoint {runtime.qualifier}: {error} {_other_endpoints(aws, runtime)}"
@@ -85,6 +120,9 @@ def _describe(aws: Aws, runtime: Runtime) -> tuple[Document, Document]:
 
 def _other_endpoints(aws: Aws, runtime: Runtime) -> str:
     try:
+        if runtime.is_harness:
+            endpoints = aws.pages(CONTROL, "list_harness_endpoints", "endpoints", harnessId=runtime.id)
+            return suggest(runtime.qualifier, [endpoint["endpointName"] for endpoint in endpoints])
         endpoints = aws.pages(CONTROL, "list_agent_runtime_endpoints", "runtimeEndpoints", agentRuntimeId=runtime.id)
         return suggest(runtime.qualifier, [endpoint["name"] for endpoint in endpoints])
     except GateError:
@@ -106,8 +144,8 @@ def _waiting_for(runtime: Runtime, deployed: Document, endpoint: Document, wante
     if LEAVING_QUARANTINE in (deployed.get("quarantineStatus"), endpoint.get("quarantineStatus")):
         return "its quarantine is being lifted"
     if runtime.qualifier == "DEFAULT":
-        newest = deployed["agentRuntimeVersion"]
-        if wanted and int(newest) > int(wanted):
+        newest = deployed.get("harnessVersion") if runtime.is_harness else deployed["agentRuntimeVersion"]
+        if wanted and newest and int(newest) > int(wanted):
             raise Unmeasurable(
                 f"{runtime.name} has moved on to version {newest}, so DEFAULT will not serve version {wanted}."
             )
