@@ -1,10 +1,13 @@
 """Replacing personal details and secrets in text that is about to be committed."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 
 from gate.model.redaction import REDACTED, Secrets, hiding
 from gate.model.text import folded
+from gate.model.turns import Turn
+from gate.model.values import Json, decoded
 
 _KEYS = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
@@ -21,6 +24,16 @@ _SAID_TO_BE_SECRET = re.compile(
 _SECRET_KEY = re.compile(r"password|passcode|secret|api[_ -]?key|authorization|token$", re.IGNORECASE)
 _WORD = r"[A-ZÀ-ÖØ-Þ][^\W\d_]+(?:['’-][^\W\d_]+)*"
 _INTRODUCED = re.compile(rf"(?:\b[Mm]y name is|\bI am called|\b(?:Mrs?|Ms|Dr)\.?) ({_WORD}(?: {_WORD}){{0,2}})")
+_FULL_NAME = re.compile(rf"{_WORD}(?: {_WORD}){{1,3}}")
+_MAY_NAME_SOMEONE = re.compile(r"name|customer|guest|passenger|patient|recipient|user", re.IGNORECASE)
+_PERSONAL_KEY = re.compile(
+    r"(?:first|middle|last|full|given|family|sur|user|customer|guest|passenger|patient|holder|contact)[_ -]?name$"
+    r"|^dob$|birth|address[_ -]?(?:line)?[_ -]?\d?$|street|(?:phone|mobile|passport)[_ -]?(?:number|no)?$"
+    r"|^ssn$|^zip|post(?:al)?[_ -]?code",
+    re.IGNORECASE,
+)
+_SHORTEST_DETAIL = 2
+_LONGEST_DETAIL = 200
 
 
 def _passes_luhn(text: str) -> bool:
@@ -44,29 +57,63 @@ _DETAILS: list[tuple[str, str, Callable[[str], bool]]] = [
 ]
 
 
-class Anonymiser:
-    """One value always gets the same stand-in, so that a prompt still agrees with what is expected of it."""
+def details_in(turns: Iterable[Turn]) -> set[str]:
+    """The values in tool calls that their keys show to be personal or secret, such as a `last_name`."""
+    calls = [call for turn in turns for call in turn.tool_calls]
+    return {detail for call in calls for part in (call.arguments, decoded(call.result)) for detail in _details(part)}
 
-    def __init__(self, secrets: Secrets, values: Iterable[str], everything: str) -> None:
-        """`values` are hidden wherever they occur. So is whoever is introduced by name in `everything`."""
+
+def _details(value: Json, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from _details(member, name)
+    elif isinstance(value, list):
+        for member in value:
+            yield from _details(member, key)
+    elif isinstance(value, str) and _SHORTEST_DETAIL <= len(text := value.strip()) <= _LONGEST_DETAIL:
+        is_a_name = "name" in key.casefold() or _MAY_NAME_SOMEONE.fullmatch(key)
+        is_personal = _PERSONAL_KEY.search(key) or _SECRET_KEY.search(key)
+        if is_a_name and _FULL_NAME.fullmatch(text) and (is_personal or _MAY_NAME_SOMEONE.fullmatch(key)):
+            yield from (text, *text.split())
+        elif is_personal:
+            yield text
+
+
+class Anonymiser:
+    """Replaces personal details with placeholders, and secrets with `[redacted]`.
+
+    One value always gets the same placeholder, so that a prompt still agrees with what is expected of it.
+    """
+
+    def __init__(self, secrets: Secrets, values: Iterable[str], everything: str, details: Iterable[str] = ()) -> None:
+        """`values` are hidden however they are written, and `details` where they stand as whole words.
+
+        So is the name of whoever is introduced in `everything`, which is all the text that will be shown.
+        """
         self._secrets = secrets
         self._stand_ins: dict[tuple[str, str], str] = {}
         self._hide = hiding(values, lambda value: self._stand_in("redacted", value))
         names = {part for name in _INTRODUCED.findall(everything) for part in (name, *name.split())}
-        self._names = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+        self._patterns = list(_DETAILS)
+        if names:
+            self._patterns.append(("name", rf"\b(?:{_any_of(names)})\b", bool))
+        if details := set(details):
+            self._patterns.append(("detail", rf"(?<![^\W_])(?:{_any_of(details)})(?![^\W_]|\]|@example)", bool))
+        self._numbers = Counter[str]()
 
     @property
     def count(self) -> int:
+        """How many different details have been replaced."""
         return len(self._stand_ins)
 
     def text(self, text: str) -> str:
         text = _SAID_TO_BE_SECRET.sub(rf"\1{REDACTED}", _KEYS.sub(REDACTED, self._secrets.scrub(text)))
-        for kind, pattern, is_one in [*_DETAILS, *([("name", rf"\b(?:{self._names})\b", bool)] if self._names else [])]:
+        for kind, pattern, is_one in self._patterns:
             text = self._replaced(text, kind, pattern, is_one)
         return self._hide(text)
 
     def value(self, value: object, key: str = "") -> object:
-        """Any JSON. Its shape is kept, so that pointers into it still lead somewhere."""
+        """Any JSON with its details replaced. Its shape is kept, so that pointers into it still lead somewhere."""
         if isinstance(value, dict):
             return {self.text(name): self.value(member, name) for name, member in value.items()}
         if isinstance(value, list | tuple):
@@ -80,6 +127,14 @@ class Anonymiser:
         return re.sub(pattern, lambda hit: self._stand_in(kind, hit[0]) if is_one(hit[0]) else hit[0], text)
 
     def _stand_in(self, kind: str, value: str) -> str:
-        number = 1 + sum(known == kind for known, _ in self._stand_ins)
-        made = f"person{number}@example.com" if kind == "email" else f"[{kind} {number}]"
-        return self._stand_ins.setdefault((kind, folded(value)), made)
+        key = kind, folded(value)
+        if key not in self._stand_ins:
+            self._numbers[kind] += 1
+            number = self._numbers[kind]
+            self._stand_ins[key] = f"person{number}@example.com" if kind == "email" else f"[{kind} {number}]"
+        return self._stand_ins[key]
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    """A pattern for any of these texts, which prefers the longest."""
+    return "|".join(map(re.escape, sorted(texts, key=lambda text: (-len(text), text))))

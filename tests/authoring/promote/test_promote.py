@@ -10,6 +10,7 @@ from gate.authoring.promote.personal import Anonymiser
 from gate.model.errors import BadInput
 from gate.model.redaction import Secrets
 from gate.model.results import Judgement, Kind, Status, Trial
+from gate.model.text import as_typed
 from gate.suite.appending import suite_in, with_scenarios
 from gate.suite.load import load_suite
 from gate.verdict.conclude import conclude
@@ -90,7 +91,10 @@ def test_a_file_that_cannot_take_it_is_refused(tmp_path, name, text):
         with_scenarios(path, [NEW])
 
 
-@given(st.text(min_size=1).filter(str.strip), st.sampled_from(["nested.yaml", "flow.yaml", "list.json", "lines.jsonl"]))
+@given(
+    st.text(min_size=1).filter(lambda text: as_typed(text).strip()),
+    st.sampled_from(["nested.yaml", "flow.yaml", "list.json", "lines.jsonl"]),
+)
 def test_any_prompt_stays_text(tmp_path_factory, prompt, name):
     (path := tmp_path_factory.getbasetemp() / name).write_text(LAYOUTS[name])
     assert suite_in(with_scenarios(path, [NEW | {"prompt": prompt}]), name, path).cases[-1].steps[0].prompt == prompt

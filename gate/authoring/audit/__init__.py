@@ -1,0 +1,1 @@
+"""The audit and draft commands, which work from recorded sessions."""
