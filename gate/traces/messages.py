@@ -121,10 +121,10 @@ def _from_message(given: Document, role: str) -> Message:
         message = _from_blocks(content, role)
     else:
         message = Message(role, as_text(content or ""))
-    listed = {request.id for request in message.requests if request.id}
-    for call in given.get("tool_calls") or ():
-        if isinstance(call, dict) and call.get("id") not in listed:
-            message.requests.append(_request(call | section(call, "function")))
+    calls = (call for call in given.get("tool_calls") or () if isinstance(call, dict))
+    requests = (*message.requests, *(_request(call | section(call, "function")) for call in calls))
+    # LangChain keeps a request in the provider's form and again in its own, which has the parsed arguments.
+    message.requests = list({request.id or n: request for n, request in enumerate(requests)}.values())
     if role == "tool" or "tool_call_id" in given:
         message.role = "tool"
         message.results = message.results or [

@@ -11,7 +11,7 @@ from tests.harness import RECORDED
 
 # A handler that streams changes the spans only in these set-ups.
 _STREAMING = ("crewai-openinference-chunks", "openai-agents-openinference-events", "strands-text")
-TRACED_SETUPS = [name for name in SETUPS if name.endswith("-whole") or name in _STREAMING]
+TRACED_SETUPS = [name for name in SETUPS if name.endswith("-whole") or "bedrock" in name or name in _STREAMING]
 
 
 def files(conversation="*"):
