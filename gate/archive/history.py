@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from gate.archive.baseline import Baseline, baseline_in_file, why_unfit
 from gate.archive.contents import TRACES, describe_missing_traces
-from gate.archive.places import LOCAL, OTHER, baseline_folders, gate_key, kind_of, own_folder
+from gate.archive.places import LOCAL, OTHER, baseline_folders, kind_of, own_folder
 from gate.archive.runs import Archive, ArchivedRun, Manifest
 from gate.archive.stores import store_at
 from gate.clients.bundle import Clients
@@ -14,8 +14,6 @@ from gate.model.errors import BadInput, CallFailed, GateError, Unmeasurable
 from gate.model.results import Checkout, Comparison, Findings, Judgement, PastRun, Report, unmeasured
 from gate.verdict.compare import compare
 from gate.verdict.conclude import conclude
-
-__all__ = ["History", "gate_key"]
 
 RUNS_REMEMBERED = 20
 MOST_GATES_SEARCHED = 20  # for a suite that has been renamed
