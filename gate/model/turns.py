@@ -43,6 +43,8 @@ class Turn(Value):
     offered_tools: tuple[str, ...] | None = None  # the agent's tools, where the trace lists them
     rejected: int | None = None  # the HTTP status with which the caller was turned away
     tool_calls: tuple[ToolCall, ...] = ()
+    handoffs: tuple[str, ...] = ()  # the tools through which the agent handed over; they are not among tool_calls
+    paused: bool = False  # it ended waiting for approval; the call is listed in the turn where it resumed
     listed_tools: tuple[str, ...] | None = None  # known only for a direct MCP call
     trace_id: str | None = None
     seconds: float | None = None

@@ -70,7 +70,7 @@ def _has_only_its_trace(turn: Turn) -> bool:
 
 
 def _is_paused(turn: Turn) -> bool:
-    return any(call.paused for call in turn.tool_calls)
+    return turn.paused or any(call.paused for call in turn.tool_calls)
 
 
 def _from_trace_alone(turn: Turn) -> Turn:
