@@ -14,7 +14,7 @@ inputs:
   runtime-version:
     description: The version that must be serving.
   dataset:
-    description: 'A suite file: YAML, JSON, JSON Lines or CSV.'
+    description: 'The suite, in YAML, JSON, JSON Lines or CSV: files, folders or globs, one a line.'
   prompts:
     description: Prompts, one a line, instead of a dataset.
   ignore-keys:

@@ -18,7 +18,7 @@ from gate.model.redaction import Redactor
 from gate.model.results import Findings, Kind, Trial
 from gate.model.values import Json, Value, validating
 from gate.suite.cases import Dataset
-from gate.suite.load import load_suite
+from gate.suite.load import load_suites
 
 TRACES = "traces.jsonl.gz"  # a line for each session: {id: documents}
 ARTIFACTS = "artifacts.json"
@@ -68,7 +68,7 @@ def of_shards(findings: Findings, folders: Sequence[Path], settings: Settings) -
     judging = judging.replace(ignore_keys=(*judging.ignore_keys, *settings.ignore_keys))
     files = files_of(findings, judging.replace(answers=answers), packed(saved_traces(findings, folders)))
     with suppress(BadInput):
-        dataset = with_rubrics(load_suite(Path(run.dataset or ""), judging.ignore_keys))
+        dataset = with_rubrics(load_suites(run.suite_files or [Path()], judging.ignore_keys))
         if {(s.id, s.fingerprint) for s in findings.scenarios} >= {(c.id, c.fingerprint) for c in dataset.cases}:
             return suite_files(dataset, None) | files
     return files

@@ -25,7 +25,7 @@ from gate.report.terminal import Terminal
 
 F = TypeVar("F", bound=Callable[..., Any])
 FLAGS = ("comment", "show-text", "stop-early")
-REPEATABLE = ("evaluators", "prompts", "mcp-runtime-arn", "mcp-url", "traces", "only", "merge", "ignore-keys")
+REPEATABLE = ("dataset", "evaluators", "prompts", "mcp-runtime-arn", "mcp-url", "traces", "only", "merge", "ignore-keys")
 OF_THE_VERDICT = (
     "config",
     "ignore-keys",

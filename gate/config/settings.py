@@ -78,7 +78,9 @@ class Settings(Value):
     )
     qualifier: str = Field("DEFAULT", pattern=r"^[a-zA-Z]\w{0,47}$", description="The runtime's endpoint.")
     runtime_version: str | None = Field(None, pattern=r"^[1-9]\d*$", description="The version that must be serving.")
-    dataset: Path | None = Field(None, description="A suite file: YAML, JSON, JSON Lines or CSV.")
+    dataset: Annotated[tuple[str, ...], BeforeValidator(_lines)] = Field(
+        (), description="The suite, in YAML, JSON, JSON Lines or CSV: files, folders or globs, one a line."
+    )
     prompts: str | None = Field(None, description="Prompts, one a line, instead of a dataset.")
     ignore_keys: Annotated[tuple[str, ...], BeforeValidator(_items)] = Field(
         (), description="Keys or columns of the suite that only describe it, by comma or line."

@@ -15,11 +15,12 @@ from gate.config import discovery
 from gate.config.file import Configured
 from gate.config.git import checkout_for
 from gate.config.settings import Settings
-from gate.model.errors import BadInput
+from gate.engine.suite_files import suite_files
+from gate.model.errors import BadInput, listing
 from gate.model.results import Checkout, Run
 from gate.model.values import Json
 from gate.suite.cases import Dataset
-from gate.suite.load import load_suite, typed_prompts
+from gate.suite.load import load_suites, typed_prompts
 from gate.suite.model import Suite
 
 LOCAL_AGENT = "http://127.0.0.1:8080"  # the port of AgentCore's HTTP contract
@@ -117,10 +118,10 @@ def load_dataset(settings: Settings) -> Dataset:
     """The suite that the settings name, with its rubrics' checks. Only a live run must have one."""
     dataset = Dataset(Suite())
     if settings.dataset:
-        dataset = load_suite(settings.dataset, settings.ignore_keys)
+        dataset = load_suites(suite_files(settings.dataset), settings.ignore_keys)
     elif settings.prompts:
         dataset = typed_prompts(settings.prompts)
     if not dataset.cases and Mode.of(settings) is Mode.LIVE:
-        given = f"{settings.dataset} holds no scenario" if settings.dataset else "There is nothing to ask"
+        given = f"{listing(settings.dataset)} holds no scenario" if settings.dataset else "There is nothing to ask"
         raise BadInput(f"{given}. Give dataset, a suite file with at least one prompt; or prompts, one a line.")
     return with_rubrics(dataset)

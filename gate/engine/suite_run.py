@@ -46,6 +46,7 @@ class SuiteRun(Measurement):
         settings = self.plan.settings
         return self.plan.describe_run(
             dataset=str(self.dataset.path) if self.dataset.path else None,
+            other_files=tuple(map(str, self.dataset.paths[1:])),
             exam=self.dataset.fingerprint,
             repeats=settings.repeats,
             left_out=len(self.dataset.cases) - len(self._wanted),
@@ -57,7 +58,11 @@ class SuiteRun(Measurement):
     def _findings(self, trials: Trials, **particulars: Json) -> Findings:
         if self.plan.settings.shard:  # for the merge to archive
             self._folder.write(contents.JUDGING, self.judging().packed())
-        return trials.findings(self._describe_run(**particulars))
+        findings = trials.findings(self._describe_run(**particulars))
+        if not findings.run.other_files:
+            return findings
+        files = {case.id: str(case.path) for case in self.selected if case.path}
+        return findings.replace(scenarios=tuple(s.replace(file=files.get(s.id)) for s in findings.scenarios))
 
     def _archive_files(self, findings: Findings, traces: Iterable[bytes]) -> Mapping[str, bytes]:
         return self._suite_files | contents.files_of(findings, self.judging(), contents.packed(traces))

@@ -61,7 +61,10 @@ class Runner:
             level = (
                 "error" if report.verdict is not Verdict.PASS and item.scenario.status is Verdict.FAIL else "warning"
             )
-            place = {"file": self.in_workspace(Path(str(report.run.dataset))), "line": str(item.scenario.line)}
+            place = {
+                "file": self.in_workspace(Path(str(item.scenario.file or report.run.dataset))),
+                "line": str(item.scenario.line),
+            }
             self._annotate(level, f"{', '.join(item.names[:4])}. {item.why}", title=item.scenario.id, **place)
 
     def set_outputs(self, outputs: Mapping[str, str]) -> None:

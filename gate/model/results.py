@@ -135,6 +135,7 @@ class ScenarioResult(Value):
     direct: bool = False  # put straight to the MCP server
     critical: bool = False
     tags: tuple[str, ...] = ()
+    file: str | None = None  # set if the suite has several files
     line: int | None = None
     trials: tuple[Trial, ...] = ()
     status: Verdict | None = None  # this and the scores are filled in with the verdict
@@ -293,7 +294,8 @@ class Run(Value):
     branch: str | None = None
     run_id: str | None = None
     attempt: int = 1
-    dataset: str | None = None
+    dataset: str | None = None  # the suite's first file
+    other_files: tuple[str, ...] = ()  # the rest of them
     evaluators: tuple[str, ...] = ()  # the input, as it was typed
     exam: str = ""  # a fingerprint of the whole suite, before any filter or shard
     fingerprints: dict[str, str] = {}  # of each rubric and judge
@@ -306,6 +308,10 @@ class Run(Value):
     expects_tools: bool = False
     agent_price: tuple[float, float] | None = None
     gate_on: Literal["score", "interval"] = "score"
+
+    @property
+    def suite_files(self) -> list[Path]:
+        return [Path(name) for name in (self.dataset, *self.other_files) if name]
 
     @property
     def is_partial(self) -> bool:

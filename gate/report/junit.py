@@ -22,7 +22,7 @@ def junit(report: Report) -> bytes:
             scenarios, "testcase", classname="scenarios", name=one_line(scenario.id), time=f"{seconds:.3f}"
         )
         if report.run.dataset and scenario.line:
-            case.attrib |= {"file": one_line(report.run.dataset), "line": str(scenario.line)}
+            case.attrib |= {"file": one_line(scenario.file or report.run.dataset), "line": str(scenario.line)}
         if item := not_passed.get(scenario.id):
             # A scenario may fall short of a mean that the suite still reaches, which fails nothing.
             tag = "system-out" if report.verdict is Verdict.PASS else _TAGS[scenario.status]

@@ -46,7 +46,7 @@ def gates(step):
 def given_inputs(step):
     """Those of the action, or the options of the command."""
     if is_gate(step):
-        return step["with"]
+        return step.get("with", {})
     command = step["run"].replace("\\\n", "").partition("agentcore-eval run")[2]
     return dict(re.findall(r"--([\w-]+) +(\S+)", command))
 

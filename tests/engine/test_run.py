@@ -147,3 +147,14 @@ def test_a_failed_check_on_the_reply_is_announced_before_the_spans_are_fetched()
     parts = Parts(target=agent, span_source=agent, on_early_failure=lambda *failure: events.append(failure))
     run_gate({"dataset": "suite.json", "evaluators": "none"}, FrontEnd(), parts)
     assert events == [("a", ["contains"]), "spans"]
+
+
+def test_a_suite_may_be_a_folder_and_each_scenario_knows_its_file():
+    Path("evals/more").mkdir(parents=True)
+    Path("evals/a.yaml").write_text("- {id: a, prompt: p, contains: fine}")
+    Path("evals/more/b.csv").write_text("id,prompt,contains\nb,q,wrong\n")
+    Path("evals/suite.schema.json").write_text('{"$schema": "x"}')
+    for dataset in ("evals", "evals/**/*", ["evals/a.yaml", "evals/more/*.csv"]):
+        report = evaluate([], dataset=dataset)
+        found = [(scenario.file, scenario.status) for scenario in report.scenarios]
+        assert found == [("evals/a.yaml", "pass"), ("evals/more/b.csv", "fail")]

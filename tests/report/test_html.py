@@ -115,7 +115,7 @@ def test_no_text_changes_the_shape_of_the_page(pieces):
 
 def test_half_a_character_from_an_agent_or_a_judge_costs_no_report(gate, cloud):
     judged = {CORRECT: {"value": 1, "explanation": "Fine \ud83d"}}
-    cloud.scripts["tea?"] = Script(response=Response("Hello \ud83d"), results=judged)
+    cloud.scripts["tea?"] = Script("Hello", response=Response("Hello \ud83d"), results=judged)
 
     assert gate.run(["tea?"]).status == PASS
     assert '"reply":"Hello ' in (gate.workspace / "eval-results/report.html").read_text()

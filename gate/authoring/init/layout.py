@@ -5,6 +5,7 @@ import re
 from pathlib import Path, PurePosixPath
 
 from gate.authoring.init import project
+from gate.config.file import NAMES
 from gate.model.errors import BadInput
 
 
@@ -23,6 +24,7 @@ class Layout:
         evals = Path("evals", name or "")
         self.suite, self.schema = evals / "suite.yaml", evals / "suite.schema.json"
         self.policy, self.trust = evals / "iam-policy.json", evals / "iam-trust.json"
+        self.config = Path(f"agentcore-eval.{name}.yaml" if name else NAMES[0])
         self.tap = Path("agentcore_eval_tap.py")
         stem = f"agent-eval-{self.label}" if self.label else "agent-eval"
         self.workflow = Path(os.path.relpath(self.root / f".github/workflows/{stem}.yml"))

@@ -1,8 +1,11 @@
 """What the folder, its git repository and this installation tell, so that init need not ask."""
 
 import json
+import os
 import re
+import shlex
 import subprocess
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -18,6 +21,9 @@ PACKAGE = "agentcore-eval-action"
 OUTPUTS_FILES = ("outputs.json", "cdk-outputs.json")
 CLI_PROJECT_FILE = Path("agentcore/agentcore.json")
 REPOSITORY = r"[\w.-]+/[\w.-]+"
+DEEPEST_AGENT = 3  # folders below the current one
+_SERVES_AN_AGENT = re.compile(r"\bBedrockAgentCoreApp\(|[\"']/invocations[\"']")
+_STARTS_A_SERVER = re.compile(r"^\s*(app|uvicorn)\.run\(", re.MULTILINE)
 _REMOTE = re.compile(rf"(?:(?:https?|ssh)://[^/]+/|[^/]+:)({REPOSITORY}?)(?:\.git)?/?", re.ASCII)
 
 
@@ -83,6 +89,44 @@ def takes_tokens(runtime: Runtime) -> bool:
 
 
 def _agents(path: Path, key: str) -> list[Json]:
-    tree = read_tree(path) if path.is_file() else None
+    tree = read_tree(path, strict=False) if path.is_file() else None
     found = tree.get(key) if isinstance(tree, dict) else None
     return [agent for agent in (found.values() if isinstance(found, dict) else found or ()) if isinstance(agent, dict)]
+
+
+def agent_command() -> str | None:
+    """The command that starts the one Python file here that serves AgentCore's HTTP contract."""
+    found = [path for path, code in _python_files() if _SERVES_AN_AGENT.search(code) and _STARTS_A_SERVER.search(code)]
+    if len(found) > 1:
+        raise BadInput(f"Several files serve an agent ({listing(map(str, found))}). Give --agent-command.")
+    python = "uv run python" if Path("uv.lock").exists() else "python"
+    return f"{python} {shlex.quote(found[0].as_posix())}" if found else None
+
+
+def has_tap() -> bool:
+    """Whether the agent's code already imports the tap."""
+    return any(
+        re.search(r"^(from|import) [\w.]*agentcore_eval_tap\b", code, re.MULTILINE) for _, code in _python_files()
+    )
+
+
+def install_command() -> str | None:
+    """The command that installs the project's packages."""
+    commands = {
+        "uv.lock": "pipx install uv",
+        "requirements.txt": "pip install -r requirements.txt",
+        "pyproject.toml": "pip install .",
+    }
+    return next((command for file, command in commands.items() if Path(file).exists()), None)
+
+
+def _python_files() -> Iterator[tuple[Path, str]]:
+    """The project's own source files and their text, without tests and installed packages."""
+    for folder, folders, names in os.walk("."):
+        is_own = len(Path(folder).parts) <= DEEPEST_AGENT and "pyvenv.cfg" not in names
+        folders[:] = sorted(
+            f for f in folders if is_own and f[0] != "." and f not in ("node_modules", "tests", "cdk.out")
+        )
+        for path in (Path(folder, name) for name in sorted(names) if is_own and name.endswith(".py")):
+            with suppress(OSError):
+                yield path, path.read_text(errors="replace")

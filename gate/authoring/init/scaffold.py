@@ -13,6 +13,7 @@ import yaml
 from gate.authoring.init.layout import Layout
 from gate.authoring.init.setup import LOOPBACK, Choices, Setup
 from gate.authoring.schema.generate import schema_text
+from gate.config.file import NAMES
 from gate.config.settings import INPUTS, SECRET_INPUTS, Settings
 from gate.doctor.needs import texts_under
 from gate.doctor.permissions import Account, least_policy, policy_text
@@ -26,7 +27,6 @@ ISSUER = "token.actions.githubusercontent.com"
 # Neither can be the name of a repository, so nothing is run or trusted until it is replaced.
 NO_ACTION, NO_REPOSITORY = "<OWNER>/agentcore-eval-action@v1", "<OWNER>/<NAME>"
 CACHED_ARCHIVE = "eval-archive"  # the folder that the workflow keeps in the Actions cache
-_PATHS = ("dataset", "traces", "cdk-outputs")
 _CLIENT = {"token-endpoint": "AGENT_TOKEN_ENDPOINT", "client-id": "AGENT_CLIENT_ID"}
 _SECRETS = {"client-secret": "AGENTCORE_EVAL_CLIENT_SECRET", "tap-key": "AGENTCORE_EVAL_TAP_KEY"}
 
@@ -36,7 +36,7 @@ class Scaffold:
 
     def __init__(self, settings: Settings, choices: Choices) -> None:
         self.layout = layout = Layout(choices.name)
-        self._dataset = settings.dataset or layout.suite
+        self._dataset = settings.dataset or (layout.suite.as_posix(),)
         self._starter = "" if settings.dataset else _render("suite.yaml.j2", stored=bool(settings.traces))
         settings = settings.replace(dataset=self._dataset)
         is_new = self._starter and not layout.suite.exists()
@@ -46,12 +46,13 @@ class Scaffold:
     def files(self) -> dict[Path, str]:
         setup, layout = self._setup, self.layout
         made = {layout.suite: self._starter, layout.schema: schema_text("suite")} if self._starter else {}
+        made[layout.config] = _render("config.yaml.j2", **self._values())
         made[layout.workflow] = _render("workflow.yml.j2", **self._values())
         if setup.account:
             made[layout.policy] = least_policy(setup.permissions, made_anew=setup.follows_outputs)
             branch = setup.base_branch if setup.records_baseline else None
             made[layout.trust] = _trust(setup.account, setup.repository or NO_REPOSITORY, branch)
-        if setup.uses_tap:
+        if setup.uses_tap or setup.settings.spans_off:
             made[layout.tap] = files("gate.deploy").joinpath("tap.py").read_text(encoding="utf-8")
         return made
 
@@ -61,42 +62,45 @@ class Scaffold:
         return heading + "".join(f"\n{number}. {step}" for number, step in enumerate(steps, 1))
 
     def _inputs(self) -> dict[str, list[str]]:
-        """The gate's inputs, with paths as they were typed. What a deployment's outputs will say is left to them."""
+        """The config file's inputs. What a deployment's outputs will say is left to them."""
         setup, settings = self._setup, self._setup.settings
         if setup.follows_outputs:
             settings = setup.given.replace(cdk_outputs=settings.cdk_outputs)
-        left_out = {"runtime-version", "agent-url", *SECRET_INPUTS}
+        left_out = {"config", "runtime-version", "archive", *SECRET_INPUTS}
+        if settings.agent_url == LOOPBACK and not setup.choices.in_job:
+            left_out.add("agent-url")
         if not setup.needs.agent:
             left_out.add("runtime-arn")
         if not (setup.follows_outputs or any(texts_under("output", self._references))):
             left_out.add("cdk-outputs")
         dumped = settings.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        dumped |= {"traces": "none"} if settings.spans_off else {}
         listed = {name: value if isinstance(value, list) else [value] for name, value in dumped.items()}
         return {name: list(map(str, listed[name])) for name in INPUTS if name in listed and name not in left_out}
 
     def _workflow_inputs(self) -> dict[str, list[str]]:
-        """The inputs with paths from the repository's root, and with the baseline."""
-        inputs = {
-            name: list(map(self.layout.from_the_root, values)) if name in _PATHS else values
-            for name, values in self._inputs().items()
-        }
+        """What the workflow adds to the config file: where that is, and the baseline."""
+        config = self.layout.from_the_root(self.layout.config)
+        inputs = {} if config == NAMES[0] else {"config": [config]}
         if self._setup.records_baseline:
-            inputs.setdefault("archive", [CACHED_ARCHIVE])
-            inputs["baseline"] = ["archive"]
+            inputs |= {"archive": [self._setup.settings.archive or CACHED_ARCHIVE], "baseline": ["archive"]}
         return inputs
 
-    def _watched(self, inputs: dict[str, list[str]]) -> list[str]:
+    def _watched(self) -> list[str]:
         """The workflow's path filter. It is empty if any change may concern this agent."""
         layout = self.layout
-        workflow = layout.from_the_root(layout.workflow)
+        suite, traces = ([*map(layout.from_the_root, self._inputs().get(name, ()))] for name in ("dataset", "traces"))
         if self._setup.asks_what_is_deployed:
-            return [*inputs["dataset"], workflow]
-        if layout.folder == ".":
+            watched = [*suite, layout.from_the_root(layout.config)]
+        elif layout.folder == ".":
             return []
-        read = [*inputs["dataset"], *inputs.get("traces", ())]
-        outside = [path for path in read if not PurePosixPath(path).is_relative_to(layout.folder)]
-        patterns = [f"{path}/**" if (layout.root / path).is_dir() else path for path in (layout.folder, *outside)]
-        return [*patterns, workflow]
+        else:
+            watched = [
+                layout.folder,
+                *(p for p in (*suite, *traces) if not PurePosixPath(p).is_relative_to(layout.folder)),
+            ]
+        patterns = [f"{path}/**" if (layout.root / path).is_dir() else path for path in watched]
+        return [*patterns, layout.from_the_root(layout.workflow)]
 
     @property
     def _references(self) -> list[Any]:
@@ -113,28 +117,36 @@ class Scaffold:
     def _values(self) -> dict[str, Any]:
         """What the templates are given."""
         setup, inputs, own = self._setup, self._workflow_inputs(), self._suites_variables()
+        configured = self._inputs()
         # Each agent of a repository has its own client and key.
         suffix = re.sub(r"\W", "_", f"_{self.layout.label}", flags=re.ASCII).upper() if self.layout.label else ""
-        asked = {name: each + suffix for name, each in _CLIENT.items() if setup.needs_a_client and name not in inputs}
-        wanted = {"client-secret": setup.needs_a_client, "tap-key": setup.choices.tap and not setup.settings.secret_id}
+        asked = {
+            name: each + suffix for name, each in _CLIENT.items() if setup.needs_a_client and name not in configured
+        }
+        wanted = {
+            "client-secret": setup.needs_a_client,
+            "tap-key": setup.choices.tap and not (setup.settings.secret_id or setup.runs_on_the_runner),
+        }
         secrets = {name: variable for name, variable in _SECRETS.items() if wanted[name]}
         expressions = {name: f"vars.{variable}" for name, variable in asked.items()}
         expressions |= {name: f"secrets.{variable}{suffix}" for name, variable in secrets.items()}
         environment = {name: name for name in own}
-        if setup.choices.in_job:
+        if setup.runs_on_the_runner:
             environment |= {variable: variable + suffix for variable in secrets.values()}
         return {
             "setup": setup,
             "choices": setup.choices,
             "layout": self.layout,
             "action": setup.action or NO_ACTION,
-            "dataset": self._dataset,
-            "watched": self._watched(inputs),
+            "dataset": self._dataset[0],
+            "configured": configured,
+            "watched": self._watched(),
             "cached_archive": CACHED_ARCHIVE if inputs.get("archive") == [CACHED_ARCHIVE] else None,
             "inputs": {name: "\n".join(values) for name, values in inputs.items()}
             | {name: f"${{{{ {expression} }}}}" for name, expression in expressions.items()},
-            "options": _options({"agent-url": [LOOPBACK]} | inputs),
-            "local": _options(self._inputs()) + "".join(f' --{name} "${asked[name]}"' for name in asked),
+            "options": _options(inputs),
+            "local": _options({"config": [str(self.layout.config)]} if self.layout.config.name != NAMES[0] else {})
+            + "".join(f' --{name} "${asked[name]}"' for name in asked),
             "environment": environment,
             "variables": list(asked.values()),
             "secrets": [*(variable + suffix for variable in secrets.values()), *own],
@@ -145,7 +157,8 @@ class Scaffold:
 
 
 def _options(inputs: dict[str, list[str]]) -> str:
-    return shlex.join(word for name, values in inputs.items() for value in values for word in (f"--{name}", value))
+    """Inputs as the command's options, each with a space before it."""
+    return "".join(f" --{name} {shlex.quote(value)}" for name, values in inputs.items() for value in values)
 
 
 def _trust(account: Account, repository: str, branch: str | None) -> str:

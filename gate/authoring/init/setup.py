@@ -47,6 +47,7 @@ class Setup:
         _check(self.given, choices)
         self.uses_tap = choices.tap or choices.in_job
         plan = make_plan(self._with_the_agent(given), dataset=dataset)
+        self.install_command = project.install_command()
         self.settings = settings = plan.settings
         self.agent = Runtime.at(settings.runtime_arn) if settings.runtime_arn else None
         oauth = settings.token_endpoint or settings.client_id or settings.scope
@@ -65,7 +66,12 @@ class Setup:
     @property
     def asks_what_is_deployed(self) -> bool:
         """Whether the workflow asks an agent that it has neither deployed nor built."""
-        return self.needs.is_live and not (self.choices.deploy or self.choices.in_job)
+        return self.needs.is_live and not (self.choices.deploy or self.runs_on_the_runner)
+
+    @property
+    def runs_on_the_runner(self) -> bool:
+        """Whether the workflow starts the agent itself, and so uses the command instead of the action."""
+        return bool(self.choices.in_job or self.settings.agent_command)
 
     @property
     def records_baseline(self) -> bool:
@@ -75,7 +81,7 @@ class Setup:
     @property
     def shared_runtime(self) -> str | None:
         """The name of the runtime that all of the workflow's runs use, if there is one."""
-        return self.agent.name if self.agent and not (self.choices.in_job or self.settings.traces) else None
+        return self.agent.name if self.agent and not (self.runs_on_the_runner or self.settings.traces) else None
 
     @property
     def follows_outputs(self) -> bool:
@@ -97,22 +103,33 @@ class Setup:
         return f"arn:{self.account.partition}:iam::{self.account.id}:role/{self.role}" if self.account else None
 
     def _with_the_agent(self, settings: Settings) -> Settings:
-        is_deployed = not (settings.traces or self.choices.in_job)
+        is_deployed = not (settings.traces or self.choices.in_job or settings.agent_command)
         if is_deployed and not (settings.runtime_arn or settings.cdk_outputs):
             settings = settings.replace(cdk_outputs=project.outputs_file())
         settings, outputs = discovery.with_outputs(settings)
         self._outputs_name_the_agent = bool(settings.runtime_arn)
         arn = settings.runtime_arn or project.runtime_among(outputs, settings)
         if not arn and (is_deployed or not self.choices.account):
-            arn = discovery.find_agent() if is_deployed else _agent_if_any()
+            arn = _deployed_agent() if is_deployed else _agent_if_any()
         if not arn and is_deployed:
-            raise BadInput(
-                "No agent was found here. Give --runtime-arn or --cdk-outputs; --in-job, to build and start the "
-                "agent on the runner; or --traces, to score stored ones."
-            )
+            settings = settings.replace(agent_command=None if self.choices.deploy else project.agent_command())
+            if not settings.agent_command:
+                raise BadInput(
+                    "No agent was found here. Give --runtime-arn or --cdk-outputs; --agent-command, to start it for "
+                    "each run; --in-job, to build its Dockerfile on the runner; or --traces, to score stored ones."
+                )
+        if settings.agent_command:
+            return self._for_a_local_agent(settings.replace(runtime_arn=arn))
         tap_key = SecretStr("given to the workflow") if self.uses_tap else None
         agent_url = LOOPBACK if self.choices.in_job else None
         return settings.replace(runtime_arn=arn, tap_key=tap_key, agent_url=agent_url)
+
+    def _for_a_local_agent(self, settings: Settings) -> Settings:
+        """Settings that work today: no spans until the agent has the tap, and no evaluators without an account."""
+        if not (self.uses_tap or project.has_tap()):
+            return settings.replace(spans_off=True)
+        has_account = settings.runtime_arn or self.choices.account
+        return settings if settings.evaluators or has_account else settings.replace(evaluators=("none",))
 
     def _account(self) -> Account:
         if self.agent:
@@ -131,6 +148,16 @@ class Setup:
         return [*self.needs.permissions(account), *model]
 
 
+def _deployed_agent() -> str | None:
+    """The project's deployed agent. One that has not been deployed is no obstacle if it can be started here."""
+    try:
+        return discovery.find_agent()
+    except BadInput:
+        if project.agent_command():
+            return None
+        raise
+
+
 def _agent_if_any() -> str | None:
     """The project's agent, of which only the account and region are wanted. It need not have been deployed."""
     try:
@@ -140,13 +167,20 @@ def _agent_if_any() -> str | None:
 
 
 def _check(settings: Settings, choices: Choices) -> None:
-    modes = {"--traces": settings.traces, "--in-job": choices.in_job, "--deploy": choices.deploy}
+    modes = {
+        "--traces": settings.traces,
+        "--in-job": choices.in_job,
+        "--deploy": choices.deploy,
+        "--agent-command": settings.agent_command,
+    }
     if len(chosen := [name for name, given in modes.items() if given]) > 1:
         raise BadInput(f"{' and '.join(chosen)} cannot be used together. Keep one.")
     if choices.tap and settings.traces:
         raise BadInput("--tap has no use with --traces, since no agent is asked. Remove it.")
-    if choices.model and not choices.in_job:
-        raise BadInput("--model goes with --in-job. A deployed agent calls its model with its own role.")
+    if choices.model and not (choices.in_job or settings.agent_command):
+        raise BadInput(
+            "--model goes with --in-job or --agent-command. A deployed agent calls its model with its own role."
+        )
     if settings.archive and not settings.archive.startswith("s3://"):
         raise BadInput("--archive should look like s3://BUCKET/PREFIX, since a folder would be lost with the runner.")
     for name in (choice.id for choice in parse_choices(settings.evaluators)):

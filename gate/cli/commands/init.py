@@ -14,6 +14,8 @@ _INPUTS = (
     "qualifier",
     "cdk-outputs",
     "mcp-runtime-arn",
+    "agent-command",
+    "agent-url",
     "traces",
     "dataset",
     "evaluators",
@@ -31,19 +33,19 @@ _INPUTS = (
 @click.option("--name", help="A name for this gate, if the folder already has one for another agent.")
 @click.option("--deploy", metavar="COMMAND", help="Deploy each pull request with this command, then gate it.")
 @click.option("--in-job", is_flag=True, help="Build the agent from ./Dockerfile, and gate it on the runner.")
-@click.option("--model", help="With --in-job, the Bedrock model that the agent calls.")
+@click.option("--model", help="With --in-job or --agent-command, the Bedrock model that the agent calls.")
 @click.option("--tap", is_flag=True, help="Fetch spans from the agent itself, without the wait for CloudWatch.")
 @click.option("--account", help="The AWS account, if there is no runtime to name it.")
 @click.option("--region", envvar=["AWS_REGION", "AWS_DEFAULT_REGION"], help="The AWS region, likewise.")
 @click.option("--repository", metavar="OWNER/NAME", help="Your repository.  [default: git's origin]")
 @click.option("--action", metavar="OWNER/NAME@REF", help="This action.  [default: where it was installed from]")
 def command(**options: Any) -> None:
-    """Write a starter suite, a workflow and its IAM policy. Nothing is overwritten, and AWS is not called."""
+    """Write a config file, a starter suite, a workflow and its IAM policy. Nothing is overwritten, and AWS is not called."""
     from gate.authoring.init.scaffold import Scaffold
     from gate.authoring.init.setup import Choices
 
     choices = Choices(**{field.name: options.pop(field.name) for field in fields(Choices)})
-    scaffold = Scaffold(settings_from(options), choices)
+    scaffold = Scaffold(settings_from(options | {"config": "none"}), choices)
     files, steps = scaffold.files(), scaffold.steps()
     for path, content in files.items():
         if not os.path.lexists(path):
