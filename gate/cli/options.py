@@ -25,7 +25,17 @@ from gate.report.terminal import Terminal
 
 F = TypeVar("F", bound=Callable[..., Any])
 FLAGS = ("comment", "show-text", "stop-early")
-REPEATABLE = ("dataset", "evaluators", "prompts", "mcp-runtime-arn", "mcp-url", "traces", "only", "merge", "ignore-keys")
+REPEATABLE = (
+    "dataset",
+    "evaluators",
+    "prompts",
+    "mcp-runtime-arn",
+    "mcp-url",
+    "traces",
+    "only",
+    "merge",
+    "ignore-keys",
+)
 OF_THE_VERDICT = (
     "config",
     "ignore-keys",
@@ -38,9 +48,7 @@ OF_THE_VERDICT = (
     "pull-request",
     "output-dir",
 )
-SECRETS_HELP = (
-    "Secrets come from AGENTCORE_EVAL_CLIENT_SECRET, AGENTCORE_EVAL_TAP_KEY, AGENTCORE_EVAL_MODEL_KEY and GITHUB_TOKEN."
-)
+SECRETS_HELP = f"Secrets come from {', '.join(map(variable_for, SECRET_INPUTS))}."
 
 
 def input_options(names: Iterable[str]) -> Callable[[F], F]:

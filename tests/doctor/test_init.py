@@ -1,3 +1,4 @@
+import contextlib
 import json
 import re
 import shlex
@@ -9,6 +10,8 @@ import jsonschema
 import pytest
 import yaml
 
+from gate.authoring.init import project
+from gate.config.file import with_config
 from gate.config.settings import Settings
 from gate.suite.load import load_suite
 from tests.doctor.workflows import (
@@ -39,6 +42,7 @@ MODES = {
     "in-job": f"--in-job --model eu.amazon.nova-pro-v1:0 {ELSEWHERE}",
     "traces": f"--traces evals/traces {ELSEWHERE}",
     "archive": f"{ARN} --deploy ./deploy --archive s3://evals/shop",
+    "command": "--agent-command 'python agent.py'",
     "checks": "--traces a --traces 'b/*.json' --evaluators none",
 }
 
@@ -50,6 +54,14 @@ def init(cli):
 
 def gate_step(path=WORKFLOW):
     return next(filter(gates, steps(read(path))))
+
+
+def effective(step=None):
+    """The step's inputs together with the config file's, as a run from the repository's root sees them."""
+    given = given_inputs(step or gate_step())
+    with contextlib.chdir(project.root()):
+        configured = with_config(typed_inputs(step or gate_step())).inputs
+    return {name: value for name, value in (configured | given).items() if name != "config"}
 
 
 def statements(name="policy"):
@@ -83,8 +95,13 @@ def test_an_arn_is_enough_and_aws_is_not_called(init, cloud):
 
     assert (result.exit_code, cloud.calls) == (0, [])
     names = ("suite.yaml", "suite.schema.json", "iam-policy.json", "iam-trust.json")
-    assert written().keys() == {".gitignore", WORKFLOW.as_posix(), *(f"evals/{name}" for name in names)}
-    assert gate_step()["with"] == {"runtime-arn": AGENT_ARN, "dataset": "evals/suite.yaml"}
+    assert written().keys() == {
+        ".gitignore",
+        "agentcore-eval.yaml",
+        WORKFLOW.as_posix(),
+        *(f"evals/{name}" for name in names),
+    }
+    assert effective() == {"runtime-arn": AGENT_ARN, "dataset": "evals/suite.yaml"}
     assert re.findall(r"^(\d)\. (\w+)", result.output, re.M) == [
         *zip("12345", ("In", "In", "Make", "Check", "Put"), strict=True)
     ]
@@ -109,7 +126,7 @@ def test_the_policy_is_enough_for_the_run_and_holds_nothing_that_it_does_not_use
 @pytest.mark.parametrize(("option", "unchecked"), [("", 0), ("--tap", 1)])
 def test_the_check_that_it_suggests_passes_with_its_policy(init, cli, iam, monkeypatch, option, unchecked):
     ((key, line),) = re.findall(
-        r"(?:TAP_KEY=(\w+) )?agentcore-eval (doctor .*) --role-arn", init(f"{ARN} {option}").output
+        r"(?:TAP_KEY=(\w+) )?agentcore-eval (doctor.*) --role-arn", init(f"{ARN} {option}").output
     )
     monkeypatch.setenv("AGENTCORE_EVAL_TAP_KEY", key)
     iam.statements = statements()
@@ -120,7 +137,7 @@ def test_the_check_that_it_suggests_passes_with_its_policy(init, cli, iam, monke
 def test_each_workflow_has_valid_inputs_and_passes_zizmor(init, tmp_path, mode):
     assert init(f"{MODES[mode]} {KNOWN}").exit_code == 0
     assert given_inputs(gate_step()).keys() <= ACTION["inputs"].keys()
-    assert Settings.from_inputs(typed_inputs(gate_step())).dataset == Path("evals/suite.yaml")
+    assert Settings.from_inputs(with_config(typed_inputs(gate_step())).inputs).dataset == ("evals/suite.yaml",)
     assert zizmor(tmp_path) == ""
 
 
@@ -134,7 +151,7 @@ def test_each_workflow_passes_actionlint(init, tmp_path, mode):
 @pytest.mark.parametrize(("mode", "every"), [("deployed", False), ("deploy", True), ("in-job", True)])
 def test_only_a_workflow_that_tests_the_pull_requests_code_runs_for_every_one(init, mode, every):
     init(MODES[mode])
-    watching = {"pull_request": {"paths": ["evals/suite.yaml", WORKFLOW.as_posix()]}}
+    watching = {"pull_request": {"paths": ["evals/suite.yaml", "agentcore-eval.yaml", WORKFLOW.as_posix()]}}
     assert read(WORKFLOW)["on"] == ({"pull_request": "", "push": {"branches": ["main"]}} if every else watching)
 
 
@@ -202,7 +219,7 @@ def test_a_second_agent_in_one_folder_gets_files_and_secrets_of_its_own_by_name(
     result = init(f"--runtime-arn {MCP_ARN} --tap --name stock-room")
 
     assert first.items() <= written().items()
-    assert gate_step(Path(".github/workflows/agent-eval-stock-room.yml"))["with"] == {
+    assert effective(gate_step(Path(".github/workflows/agent-eval-stock-room.yml"))) == {
         "runtime-arn": MCP_ARN,
         "dataset": "evals/stock-room/suite.yaml",
         "tap-key": "${{ secrets.AGENTCORE_EVAL_TAP_KEY_STOCK_ROOM }}",
@@ -233,7 +250,7 @@ def test_values_stay_as_typed_and_secrets_stay_out(init, monkeypatch):
 
     result = init(MODES["oauth"])
 
-    assert next(filter(gates, steps(yaml.safe_load(WORKFLOW.read_text()))))["with"] == {
+    assert effective() == {
         "runtime-arn": AGENT_ARN,
         "dataset": "evals/suite.yaml",
         "client-id": "007",
@@ -294,8 +311,8 @@ def test_it_finds_the_toolkits_agent_and_whether_it_takes_tokens(init, authorize
 
     init()
 
-    assert gate_step()["with"]["runtime-arn"] == AGENT_ARN
-    assert ("client-secret" in gate_step()["with"]) == bool(authorizer)
+    assert effective()["runtime-arn"] == AGENT_ARN
+    assert ("client-secret" in effective()) == bool(authorizer)
     assert ("bedrock-agentcore:InvokeAgentRuntime" in actions()) != bool(authorizer)
 
 
@@ -304,7 +321,7 @@ def test_it_finds_the_clis_agent(init):
     save("agentcore/.cli/deployed-state.json", {"targets": {"default": {"runtimes": {"shop": {"runtimeArn": arn}}}}})
     save("agentcore/agentcore.json", {"runtimes": [{"name": "shop", "authorizerType": "CUSTOM_JWT"}]})
     init()
-    assert (gate_step()["with"]["runtime-arn"], "client-secret" in gate_step()["with"]) == (arn, True)
+    assert (effective()["runtime-arn"], "client-secret" in effective()) == (arn, True)
 
 
 @pytest.mark.parametrize("output", ["RuntimeArn", "ShopAgentArn1A2B"])
@@ -312,7 +329,7 @@ def test_cdk_outputs_are_written_out_since_the_workflow_has_no_such_file(init, o
     save("cdk.json", {})
     save("outputs.json", {"Shop": {output: AGENT_ARN, "RuntimeVersion": "3", "McpRuntimeArn": MCP_ARN}})
     init()
-    assert gate_step()["with"] == {"runtime-arn": AGENT_ARN, "dataset": "evals/suite.yaml", "mcp-runtime-arn": MCP_ARN}
+    assert effective() == {"runtime-arn": AGENT_ARN, "dataset": "evals/suite.yaml", "mcp-runtime-arn": MCP_ARN}
 
 
 def test_a_workflow_that_deploys_follows_its_own_outputs(init):
@@ -322,7 +339,7 @@ def test_a_workflow_that_deploys_follows_its_own_outputs(init):
 
     result = init("--cdk-outputs out.json --dataset mine.json --deploy ./deploy")
 
-    assert gate_step()["with"] == {
+    assert effective() == {
         "dataset": "mine.json",
         "cdk-outputs": "out.json",
         "archive": "eval-archive",
@@ -349,7 +366,7 @@ def test_in_a_repositorys_subfolder_it_trusts_the_origin_and_writes_the_workflow
     init(ARN)
 
     assert (
-        gate_step(Path("../../.github/workflows/agent-eval-agents-shop.yml"))["with"]["dataset"]
+        effective(gate_step(Path("../../.github/workflows/agent-eval-agents-shop.yml")))["dataset"]
         == "agents/shop/evals/suite.yaml"
     )
     assert subjects() == [
@@ -387,3 +404,25 @@ def test_it_pins_the_commit_that_it_was_installed_from(init, tmp_path, monkeypat
 def test_bad_input_writes_nothing(init, options, said):
     result = init(options)
     assert (result.exit_code, said in result.output, written()) == (2, True, {})
+
+
+LOCAL_AGENT = """
+from bedrock_agentcore.runtime import BedrockAgentCoreApp
+app = BedrockAgentCoreApp()
+if __name__ == "__main__":
+    app.run()
+"""
+
+
+@pytest.mark.parametrize(
+    ("lines", "spans"), [("", {"traces": "none"}), ("from agentcore_eval_tap import Tap", {"evaluators": "none"})]
+)
+def test_an_agent_that_is_not_deployed_is_started_by_the_run_and_needs_no_account(init, lines, spans):
+    for folder in ("src", ".venv/lib", "tests"):
+        Path(folder).mkdir(parents=True)
+        Path(folder, "agent.py").write_text(lines + LOCAL_AGENT)
+
+    assert init().exit_code == 0
+
+    assert with_config({}).inputs == {"dataset": "evals/suite.yaml", "agent-command": "python src/agent.py"} | spans
+    assert not Path("evals/iam-policy.json").exists()

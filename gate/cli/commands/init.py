@@ -40,7 +40,10 @@ _INPUTS = (
 @click.option("--repository", metavar="OWNER/NAME", help="Your repository.  [default: git's origin]")
 @click.option("--action", metavar="OWNER/NAME@REF", help="This action.  [default: where it was installed from]")
 def command(**options: Any) -> None:
-    """Write a config file, a starter suite, a workflow and its IAM policy. Nothing is overwritten, and AWS is not called."""
+    """Write a config file, a starter suite, a workflow and its IAM policy.
+
+    Nothing is overwritten, and AWS is not called.
+    """
     from gate.authoring.init.scaffold import Scaffold
     from gate.authoring.init.setup import Choices
 
