@@ -13,6 +13,8 @@ from gate.parsing.formats import read_text
 
 
 class Decision(Value):
+    """A reviewer's agreement or disagreement with one judgement."""
+
     scenario: str
     repeat: int
     judgement: int = Field(ge=0)  # its position among the trial's judgements
@@ -22,12 +24,16 @@ class Decision(Value):
 
 
 class Decisions(Value):
+    """The format of decisions.json."""
+
     format: Literal[1]
     started: datetime  # the run's start, which ties the decisions to their report
     decisions: tuple[Decision, ...]
 
 
 class Reviewed(NamedTuple):
+    """A decision, with the judgement that it is about."""
+
     scenario: ScenarioResult
     trial: Trial
     judgement: Judgement
@@ -40,9 +46,19 @@ class Reviewed(NamedTuple):
         return Status.PASS if passed == (self.decision.decision == "confirm") else Status.FAIL
 
 
-def read_decisions(path: Path, report: Report) -> list[Reviewed]:
+def _read(path: Path) -> Decisions:
     with validating(f"{path} is not a file of decisions from report.html"):
-        exported = Decisions.model_validate_json(read_text(path))
+        return Decisions.model_validate_json(read_text(path))
+
+
+def scenarios_decided_in(path: Path) -> set[str]:
+    """The ids of the scenarios that a file of decisions is about."""
+    return {decision.scenario for decision in _read(path).decisions}
+
+
+def read_decisions(path: Path, report: Report) -> list[Reviewed]:
+    """Each decision in a file, with its judgement in the report. A file that is about another run is bad input."""
+    exported = _read(path)
     mismatch = BadInput(
         f"{path} is about another run. Give the report.json that came with the page it was exported from."
     )

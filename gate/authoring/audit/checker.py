@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gate.clients.bundle import Clients
 from gate.config.settings import Settings
-from gate.engine.scorer import Scorer, _as_played, _subject_of
+from gate.engine.scorer import Scorer
 from gate.judges.cache import AnswerCache
 from gate.judges.protocol import Judge
 from gate.model.results import Criterion, Judgement
@@ -24,21 +24,11 @@ class _NoJudge(Judge):
         return []
 
 
-class _CodeScorer(Scorer):
-    def checked(self, case: Case, seen: Observation) -> Iterator[Judgement]:
-        case, subject = _as_played(case, seen), _subject_of(seen)
-        yield from seen.judgements
-        if self.rubrics:
-            subject, gathered = self.rubrics.gather(case, seen, subject)
-            yield from gathered
-        yield from self._check(case, seen, subject, {}, lambda check: not check.needs_refusal_judge)
-
-
 class Checker:
     """The part of a run's scorer that makes no request."""
 
     def __init__(self, settings: Settings, dataset: Dataset, clients: Clients) -> None:
-        self._scorer = _CodeScorer(settings, dataset, clients, AnswerCache(), _NoJudge(), is_live=False)
+        self._scorer = Scorer(settings, dataset, clients, AnswerCache(), _NoJudge(), is_live=False)
         self._remote_rubrics: set[str] = set()
         self._judged_rubrics: set[str] = set()
         self._remote_artifacts: set[str] = set()

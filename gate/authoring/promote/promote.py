@@ -1,20 +1,22 @@
-"""Writing promoted scenarios and samples. Both files are worked out in full before either is touched."""
+"""Promoting failures to scenarios and samples. Both files are worked out in full before either is written."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gate.authoring.promote import failures as promote
-from gate.authoring.promote.personal import Anonymiser
+from gate.authoring.promote.adding import Change, add_samples, add_scenarios
+from gate.authoring.promote.failures import Failure, failed_in, failures_of, fetch_session
+from gate.authoring.promote.personal import Anonymiser, details_in
+from gate.authoring.promote.reading import report_about, sources_of, without_garbage_collection
+from gate.authoring.promote.samples import sample, samples_of
+from gate.authoring.promote.scenarios import anonymised, scenario_of
 from gate.clients.bundle import Clients
 from gate.clients.files import replace_content
 from gate.config.settings import Settings
-from gate.judges.admission.samples import Sample, as_lines, read_samples
-from gate.model.errors import BadInput, listing
-from gate.model.results import Report, read_report
-from gate.model.values import Document, as_text
-from gate.parsing.decisions import Reviewed, read_decisions
-from gate.suite.appending import at_the_end, existing_suite, with_scenarios
+from gate.model.errors import BadInput
+from gate.model.results import Report, Status
+from gate.model.values import as_text
+from gate.parsing.decisions import Reviewed, read_decisions, scenarios_decided_in
 
 
 @dataclass(frozen=True)
@@ -34,32 +36,17 @@ class Promotion:
     redact: Sequence[str]
 
     def carry_out(self, settings: Settings, clients: Clients) -> Iterator[str]:
-        """Yields what it did."""
+        """Write the files, and yield a sentence about each."""
         self._check()
-        report = None if self.session else read_report(self.report)
-        reviewed = promote.failed_in(report, self.ids) if report else []
-        reviewed += read_decisions(self.decisions, report) if self.decisions and report else []
-        drafts = self._drafts(report, reviewed, settings, clients) if self.to else []
-        judged = promote.samples_of(reviewed) if self.samples else []
-        if self.samples and not judged:
-            raise BadInput("None of these judgements is a rubric judge's, so none can be an admission sample.")
-        everything = as_text([drafts, [item.trial.subject for item in judged]]).replace("\\n", " ")
-        anonymiser = Anonymiser(clients.secrets, self.redact, everything)
-        changes = []
-        if self.to:
-            changes.append(
-                _for_the_suite(self.to, [promote.golden(draft, anonymiser) for draft in drafts], settings.ignore_keys)
-            )
-        if self.samples and report:
-            samples = [promote.sample(report, item, str(self.by), anonymiser) for item in judged]
-            changes.append(_for_the_samples(self.samples, samples))
-        for path, content, said in changes:
-            if content:
-                replace_content(path, content)
-            yield said
-        if any(content for _, content, _ in changes):
+        with without_garbage_collection():
+            changes, replaced = self._changes(settings, clients)
+        for change in changes:
+            if change.content:
+                replace_content(change.path, change.content)
+            yield change.message
+        if any(change.content for change in changes):
             yield (
-                f"Personal details replaced: {anonymiser.count}. Patterns miss some, such as most names, "
+                f"Personal details replaced: {replaced}. Patterns miss some, such as most names, "
                 "so read what was added before you commit it."
             )
 
@@ -71,57 +58,51 @@ class Promotion:
         if self.samples and (self.session or not (self.by or "").strip() or self.samples.suffix != ".jsonl"):
             raise BadInput("--samples takes a .jsonl file. It needs a report, and --by to say who gave the labels.")
 
-    def _drafts(
+    def _changes(self, settings: Settings, clients: Clients) -> tuple[list[Change], int]:
+        """The files' new content, and how many personal details were replaced in it."""
+        report, reviewed = (None, []) if self.session else self._reviews()
+        judged = samples_of(reviewed) if self.samples else []
+        if self.samples and not judged:
+            raise BadInput("None of these judgements is a rubric judge's, so none can be an admission sample.")
+        failures = self._failures(report, reviewed, settings, clients) if self.to else []
+        folder = self.to.parent if self.to else Path()
+        scenarios = [scenario_of(failure, folder, self.expected, self.assertion) for failure in failures]
+        everything = as_text([scenarios, [item.trial.subject for item in judged]]).replace("\\n", " ")
+        # A suite's own prompts were written to be committed, and must go on finding the agent's test data.
+        recorded = (failure for failure in failures if not failure.source or failure.source.case.scenario.session_id)
+        details = details_in(turn for failure in recorded for turn in failure.turns)
+        anonymiser, changes = Anonymiser(clients.secrets, self.redact, everything, details), []
+        if self.to and scenarios:
+            cleaned = [anonymised(scenario, anonymiser) for scenario in scenarios]
+            sources = [failure.source for failure in failures if failure.source]
+            changes.append(add_scenarios(self.to, cleaned, sources, settings.ignore_keys))
+        elif self.to:
+            changes.append(Change(self.to, None, f"The decisions confirm no failure, so {self.to} is unchanged."))
+        if self.samples and report:
+            samples = [sample(report, item, str(self.by), anonymiser) for item in judged]
+            changes.append(add_samples(self.samples, samples))
+        return changes, anonymiser.count
+
+    def _reviews(self) -> tuple[Report, list[Reviewed]]:
+        """The report, and its judgements that were named or decided on."""
+        decided = scenarios_decided_in(self.decisions) if self.decisions else set()
+        report = report_about(self.report, decided.union(self.ids))
+        return report, failed_in(report, self.ids) + (read_decisions(self.decisions, report) if self.decisions else [])
+
+    def _failures(
         self, report: Report | None, reviewed: list[Reviewed], settings: Settings, clients: Clients
-    ) -> list[Document]:
-        if report:
-            failures = list(promote.failures_of(report, reviewed, settings, clients, self.within))
-        else:
-            failures = [promote.fetch_session(str(self.session), settings, clients, self.within)]
-        if not failures and not self.samples:
+    ) -> list[Failure]:
+        if not report:
+            return [fetch_session(str(self.session), settings, clients, self.within)]
+        confirmed = [item for item in reviewed if item.truth is Status.FAIL]
+        scenarios = list({item.scenario.id: item.scenario for item in confirmed}.values())
+        if not scenarios and not self.samples:
             raise BadInput("The decisions confirm no failure, so there is nothing to promote.")
-        if len(failures) > 1 and (self.expected or self.assertion):
+        if len(scenarios) > 1 and (self.expected or self.assertion):
             raise BadInput("--expected and --assertion are about one scenario. Promote them one at a time.")
-        drafts = [promote.draft(failure, self.expected, self.assertion) for failure in failures]
-        names_files = any({"rubrics", "artifacts"} & draft.keys() for draft in drafts)
-        if (
-            names_files
-            and report
-            and self.to
-            and Path(str(report.run.dataset)).resolve().parent != self.to.resolve().parent
-        ):
-            raise BadInput(
-                f"The scenario names files beside {report.run.dataset}. Promote it to a suite in that folder."
-            )
-        return drafts
-
-
-Change = tuple[Path, bytes | None, str]
-
-
-def _for_the_suite(path: Path, scenarios: list[Document], ignore_keys: Sequence[str]) -> Change:
-    known = {scenario.id for scenario in existing_suite(path, ignore_keys).suite.scenarios}
-    new = {scenario["id"]: scenario for scenario in scenarios if scenario["id"] not in known}
-    if not new:
-        return path, None, f"{path} already holds every confirmed failure."
-    expectations = {"expected", "assertions", "checks", "rubrics", "expected_trajectory", "as"}
-    bare = [name for name, s in new.items() if not any(expectations & part.keys() for part in (s, *s.get("turns", ())))]
-    advice = f" Nothing is expected of {listing(bare)} yet: give it expected, assertions or checks." if bare else ""
-    return path, with_scenarios(path, list(new.values()), ignore_keys), f"Added to {path}: {listing(new, 20)}.{advice}"
-
-
-def _for_the_samples(path: Path, samples: list[Sample]) -> Change:
-    labels = {(sample.assertion, sample.sample): sample.expected for sample in read_samples(path)}
-    original = path.read_bytes().decode() if path.exists() else ""
-    if original.lstrip("\ufeff \r\n").startswith("["):
-        raise BadInput(f"{path} is one JSON list. Write it with one sample a line.")
-    new = []
-    for sample in samples:
-        key = sample.assertion, sample.sample
-        new += [] if key in labels else [sample]
-        if labels.setdefault(key, sample.expected) != sample.expected:
-            raise BadInput(f"The sample {key[1]} of {key[0]} would be labelled both pass and fail. Settle on one.")
-    if not new:
-        return path, None, f"{path} already holds these samples."
-    _, added = at_the_end(original, as_lines(new))
-    return path, (original + added).encode(), f"Samples added to {path}: {len(new)}. Admit the judge again."
+        failures = list(failures_of(report, confirmed, sources_of(scenarios, report, self.report, settings)))
+        if not report.run.is_traffic:
+            return failures
+        # A report on traffic holds scores, and no conversation.
+        fetched = (fetch_session(failure.origin["session"], settings, clients, self.within) for failure in failures)
+        return [replace(failure, turns=session.turns) for failure, session in zip(failures, fetched, strict=True)]

@@ -1,5 +1,6 @@
-"""Writing a new suite file in YAML."""
+"""Writing a new suite file, in YAML or JSON."""
 
+import json
 from pathlib import Path
 
 import yaml
@@ -33,9 +34,12 @@ def new_suite(path: Path, settings: Document, scenarios: list[Document], heading
     """The content of a new file with these settings and scenarios, proved to load as a suite at `path`."""
     tree = settings | {"scenarios": list(map(_with_one_line_checks, scenarios))}
     comment = "".join(f"# {line}\n" for line in heading.splitlines())
-    content = (comment + yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_WIDTH)).encode()
-    suite_in(content, path.name, path)
-    return content
+    if path.suffix.lower() == ".json":
+        text = json.dumps(tree, indent=2, ensure_ascii=False) + "\n"
+    else:
+        text = comment + yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_WIDTH)
+    suite_in(text.encode(), path.name, path)
+    return text.encode()
 
 
 def _with_one_line_checks(scenario: Document) -> Document:

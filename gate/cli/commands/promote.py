@@ -22,9 +22,9 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--expected", help="The right answer to the last turn.")
 @click.option("--assertion", multiple=True, help="What must be true of the conversation.")
 @click.option("--redact", multiple=True, help="A name or other text to replace wherever it occurs.")
-@input_options(["runtime-arn", "qualifier", "traces", "ignore-keys"])
+@input_options(["config", "dataset", "runtime-arn", "qualifier", "traces", "ignore-keys"])
 def command(**options: Any) -> None:
-    """Turn confirmed failures into golden scenarios or admission samples."""
+    """Turn confirmed failures into scenarios, or into labelled samples for admitting a judge."""
     from gate.authoring.promote.promote import Promotion
 
     promotion = Promotion(**{field.name: options.pop(field.name) for field in fields(Promotion)})

@@ -1,0 +1,120 @@
+"""Writing a failure as a scenario that asks the same and expects the same, in whichever suite it is put."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from gate.authoring.promote.failures import Failure
+from gate.authoring.promote.personal import Anonymiser
+from gate.authoring.promote.reading import Source
+from gate.checks.base import Check
+from gate.checks.subject import FROM_THE_REPLY
+from gate.conversation.stored import lined_up
+from gate.model.errors import BadInput
+from gate.model.text import folded
+from gate.model.values import Document, Json, Value, as_text
+from gate.suite.model import AS_STORED, Step
+
+TAG = "promoted"
+# A changed pattern or forbidden value would leave a check that cannot fail, and a changed name would lead nowhere.
+_KEPT_AS_TYPED = (
+    *("not_contains", "not_matches", "json_schema", "python", "rubrics", "artifacts", "side_effects", "tool"),
+    *("session", "run", "archived_as", "commit", "scenario"),
+)
+_HOLDS_DATA = ("prompt", "arguments")
+_WRITTEN_ANEW = {"id", "turns", "session_id", "metadata", "checks", "rubrics", "artifacts", "as_", "call"}
+
+
+def scenario_of(failure: Failure, folder: Path, expected: str | None, assertions: Sequence[str]) -> Document:
+    """The scenario for a suite in `folder`. It never holds the reply that failed."""
+    fields = _expectations(failure.source, folder) if failure.source else {}
+    steps = [_step(step, failure.source, folder) for step in _steps(failure)]
+    if expected and steps:
+        steps[-1] |= {"expected": expected}
+    is_one_prompt = len(steps) == 1 and steps[0].keys() <= {"prompt", "expected"}
+    scenario = (steps[0] if is_one_prompt else {"turns": steps}) | fields
+    scenario |= {"assertions": [*fields.get("assertions", ()), *assertions], "critical": True}
+    scenario |= {"tags": list(dict.fromkeys([*fields.get("tags", ()), TAG])), "metadata": {"origin": failure.origin}}
+    return {key: value for key, value in scenario.items() if value or key == "expected_trajectory"}
+
+
+def _steps(failure: Failure) -> list[Step]:
+    """The suite's own turns. Where it does not give them all, they are those that were played."""
+    case = failure.source.case if failure.source else None
+    if case and (case.direct or not case.converses):
+        return []
+    steps = list(case.steps) if case else []
+    if failure.turns and (not case or not steps or case.scenario.session_id):
+        placed = lined_up(tuple(steps), failure.turns) or [Step(prompt=AS_STORED)] * len(failure.turns)
+        steps = [step.replace(prompt=turn.prompt) for step, turn in zip(placed, failure.turns, strict=True)]
+    if not steps or any(not step.text.strip() or step.prompt == AS_STORED for step in steps):
+        name = failure.origin.get("scenario") or failure.origin["session"]
+        raise BadInput(f"Not every prompt of {name} was recorded, so it cannot be asked again. Write it by hand.")
+    return steps
+
+
+def _step(step: Step, source: Source | None, folder: Path) -> Document:
+    checks = [_check(check, source, folder) for check in step.checks] if source else []
+    return _as_written(step) | ({"checks": checks} if checks else {})
+
+
+def _expectations(source: Source, folder: Path) -> Document:
+    """A scenario's keys besides its turns, with all that its suite adds to it and with paths that start at `folder`."""
+    case, scenario = source.case, source.case.scenario
+    fields = scenario.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=_WRITTEN_ANEW)
+    of_rubrics = _checks_of_rubrics(source)  # these come along with the rubrics
+    checks = [*case.own_checks, *(check for check in case.suite_checks if check not in of_rubrics)]
+    fields["checks"] = [_check(check, source, folder) for check in checks]
+    fields["as"] = {case.identity: []} if case.identity else {}
+    if case.direct and scenario.call:
+        return fields | {"call": _as_written(scenario.call)}
+    fields["rubrics"] = [_moved(name, source.dataset.folder, folder) for name in case.rubrics]
+    fields["artifacts"] = {
+        name: place if place == FROM_THE_REPLY or "://" in place else _moved(place, source.dataset.folder, folder)
+        for name, place in scenario.artifacts.items()
+    }
+    return fields
+
+
+def _checks_of_rubrics(source: Source) -> list[Check]:
+    if not source.case.rubrics:
+        return []
+    from gate.judges.evidence.rubric import load_rubric
+
+    files = (load_rubric(source.dataset.folder / name) for name in source.case.rubrics)
+    return [check for file in files for check in file.rubric.checks]
+
+
+def _check(check: Check, source: Source, folder: Path) -> Document:
+    written = _as_written(check)
+    if check.file:
+        start = (source.case.path or source.dataset.path or Path()).parent
+        written[check.verb] = _moved(check.file, start, folder) + written[check.verb].removeprefix(check.file)
+    return written
+
+
+def _as_written(value: Value) -> Document:
+    return value.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+def _moved(path: str, start: Path, new_start: Path) -> str:
+    """A path that starts at one folder, made to lead to the same file from another."""
+    if Path(path).is_absolute() or start.resolve() == new_start.resolve():
+        return path
+    return Path(os.path.relpath(start.resolve() / path, new_start.resolve())).as_posix()
+
+
+def anonymised(scenario: Document, anonymiser: Anonymiser) -> Document:
+    """The scenario without personal details and secrets."""
+    asked = folded(as_text([step.get("prompt") for step in scenario.get("turns", [scenario])]))
+
+    def cleaned(value: Json, key: str = "") -> Json:
+        if key == "not_contains" and folded(str(value)) in asked:  # it must stay the same as in the prompt
+            return anonymiser.value(value)
+        if key in _KEPT_AS_TYPED:
+            return value
+        if isinstance(value, dict) and key not in _HOLDS_DATA:
+            return {name: cleaned(member, name) for name, member in value.items()}
+        return [cleaned(member) for member in value] if isinstance(value, list) else anonymiser.value(value)
+
+    return {key: cleaned(value, key) for key, value in scenario.items()}
