@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from pydantic_core import from_json
 
-from gate.model.values import Json
+from gate.model.values import Document, Json
 from gate.parsing.sse import read_events, stray_lines
 from gate.replies.reprs import looks_like_repr, parse_repr
 
@@ -42,6 +42,11 @@ def split(content_type: str, body: str) -> Frames:
     frames.streamed |= labelled_sse
     _decode_strings(frames)
     return frames
+
+
+def objects(value: Json) -> list[Document]:
+    """The objects in what should be a list of them."""
+    return [member for member in value if isinstance(member, dict)] if isinstance(value, list) else []
 
 
 def embedded(text: str) -> Json:

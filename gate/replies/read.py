@@ -1,6 +1,6 @@
 """Reading an HTTP response into a turn: the answer, all that the assistant said, and all that the caller was sent."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -38,21 +38,46 @@ class _Reading:
     provisional: Provisional | None = None
 
 
-def with_reply(turn: Turn, content_type: str, body: str, pointer: str | None) -> Turn:
-    """The turn with what its response held. It has a `reply`, or an `error`, or is `unread`. Never raises."""
+@dataclass(frozen=True)
+class Ending:
+    """How a turn ended, where the agent's protocol tells more than the events alone would."""
+
+    failure: str | None = None
+    paused: bool = False
+
+
+def with_reply(
+    turn: Turn,
+    content_type: str,
+    body: str,
+    pointer: str | None,
+    follow: Callable[[list[Json]], Ending] = lambda _events: Ending(),
+) -> Turn:
+    """The turn with what its response held. It has a `reply`, or an `error`, or is `unread`. Never raises.
+
+    `follow` is shown the events first, and may take out of them what only repeats earlier turns.
+    """
     if "\0" in body:
         return turn.replace(reply=None, unread=_BINARY)
     try:
-        return _with_frames(turn, framing.split(content_type, body), pointer)
+        frames = framing.split(content_type, body)
+        return _with_frames(turn, frames, pointer, follow(frames.events))
     except RecursionError:
         return turn.replace(reply=None, unread=_TOO_DEEP)
 
 
-def _with_frames(turn: Turn, frames: Frames, pointer: str | None) -> Turn:
+def with_events(turn: Turn, events: list[Json], pointer: str | None, ending: Ending) -> Turn:
+    """The turn with what a stream held whose events are already decoded."""
+    return _with_frames(turn, Frames(events, streamed=True), pointer, ending)
+
+
+def _with_frames(turn: Turn, frames: Frames, pointer: str | None, ending: Ending) -> Turn:
     transcript, recognised = _transcribe(frames)
+    if ending.paused and transcript.last is None:
+        transcript.pause()
     texts = [well_formed(message.versions[-1]) for message in transcript.messages]
     said = "\n\n".join(filter(None, map(without_thinking, texts)))
-    if error := _failure(frames, transcript):
+    if error := _failure(frames, transcript) or ending.failure:
         reading = _Reading(error=well_formed(shortened(error, _LONGEST_ERROR)))
     elif pointer is not None:
         reading, said = _at_pointer(frames, pointer, transcript), ""
@@ -121,6 +146,8 @@ def _last_message(frames: Frames, transcript: Transcript, message: Message) -> _
     answer, *longer = [text for text in message.versions if text.strip()] or [""]
     if transcript.ambiguous or not all(without_space(text).endswith(without_space(answer)) for text in longer):
         return _Reading(unread=_AMBIGUOUS, provisional="unread")
+    if transcript.has_joined_answer:
+        return _Reading(answer, provisional="joined")
     if len(frames.events) == 1 and BARE_TEXT not in message.channels:
         return _Reading(answer, provisional="unwrapped")
     is_joined = frames.streamed and message.whole is None and not transcript.shows_tools

@@ -40,6 +40,8 @@ class Transcript:
         self.awaited: str | None = None  # the event with which the dialect must still end the turn
         self.ambiguous = False  # there are several candidates for the answer
         self.asides: list[str] = []  # pieces of reasoning or arguments that only their reader can put in order
+        self.has_joined_answer = False  # it came in pieces, even if the response was not a stream
+        self._artifacts: dict[str, list[str]] = {}
         self._open: dict[str, Message] = {}
         self._repeatable: Message | None = None
 
@@ -68,6 +70,20 @@ class Transcript:
         else:
             self.last = self._repeatable = Message(whole=text)
             self.messages.append(self.last)
+
+    def add_artifact(self, artifact_id: str, pieces: list[str], *, append: bool) -> None:
+        """Add to one of the outputs that together make the answer, or replace it."""
+        if not append:
+            self._artifacts[artifact_id] = []
+        self._artifacts.setdefault(artifact_id, []).extend(pieces)
+        self.awaited = "a final state of the task"
+
+    def end_artifacts(self) -> bool:
+        """Make the artifacts the latest message. False if they hold no text."""
+        text = "\n".join(filter(None, ("".join(pieces) for pieces in self._artifacts.values())))
+        self.add_message(text)
+        self.has_joined_answer = sum(map(len, self._artifacts.values())) > 1
+        return bool(text.strip())
 
     def end_message(self, message_id: object = "") -> None:
         self._open.pop(str(message_id or ""), None)

@@ -19,7 +19,7 @@ from gate.config.settings import Settings
 from gate.model.errors import BadInput, CallFailed, GateError, Throttled, Transient, Unmeasurable
 from gate.model.turns import Turn
 from gate.model.values import Json, shortened
-from gate.replies.read import with_reply
+from gate.targets.contracts.http import Contract
 from gate.targets.protocol import Crashed, Interrupted, Message, Rejected, crash
 from gate.targets.startup import Starting, Startup, start_error
 from gate.traces.completeness import parent_for
@@ -42,13 +42,13 @@ class Address:
     url: str
     stop_url: str | None = None
     command_url: str | None = None
+    is_harness: bool = False
 
     @classmethod
     def of(cls, runtime: Runtime, clients: Clients) -> "Address":
         endpoint = clients.aws.client("bedrock-agentcore").meta.endpoint_url
-        return cls(
-            runtime.name, *(runtime.url(endpoint, path) for path in ("invocations", "stopruntimesession", "commands"))
-        )
+        url, stop, command = (runtime.url(endpoint, path) for path in ("invocations", "stopruntimesession", "commands"))
+        return cls(runtime.name, url, stop, command, runtime.is_harness)
 
     @classmethod
     def at(cls, url: str, path: str) -> "Address":
@@ -66,13 +66,15 @@ class Address:
     @property
     def action(self) -> str:
         """The IAM action that a signed request needs."""
+        if self.is_harness:
+            return "InvokeHarness and InvokeAgentRuntime"
         return "InvokeGateway" if gateway_at(self.url) else "InvokeAgentRuntime"
 
     def unreachable(self, error: Unreachable, clients: Clients) -> GateError:
         if clients.in_container and _LOOPBACK.fullmatch(urlsplit(self.url).hostname or ""):
             return BadInput(
                 f"Nothing answers at {self.name}: in the action's container, loopback is the container itself. "
-                "Run the agentcore-eval command on the runner instead of the action."
+                "Run the agentcore-eval command in a step of its own instead, with agent-command to start the agent."
             )
         return Starting(f"Nothing answers: {error}.")
 
@@ -130,7 +132,7 @@ def once_started(clients: Clients, name: str, timeout: float, request: Callable[
 
 
 class Agent:
-    """An agent that serves AgentCore's HTTP contract, and the sessions that are open with it."""
+    """An agent that is reached over HTTP, and the sessions that are open with it."""
 
     def __init__(self, clients: Clients, address: Address, settings: Settings, on_throttle: Callable[[], None]) -> None:
         self._ready_timeout, self._turn_timeout = settings.ready_timeout, settings.turn_timeout
@@ -149,6 +151,7 @@ class Agent:
         self._has_answered = False
         self._startup = Startup(address.name)
         self._can_wake = bool(address.command_url)
+        self.contract = Contract()  # replaced before the first request, once the protocol is known
         self.left_running: set[str] = set()
 
     def say(self, message: Message, caller: Caller, pointer: str | None) -> Turn:
@@ -160,16 +163,19 @@ class Agent:
             "baggage": f"session.id={message.session_id}",
         }
         turn = Turn(prompt=message.prompt, trace_id=trace_id)
+
+        def post(body: Json, headers: Mapping[str, str]) -> Response:
+            return self.post(message.session_id, body, caller, self._turn_timeout, {**tracing, **headers})
+
         try:
-            answer = self.post(message.session_id, message.payload, caller, self._turn_timeout, tracing)
+            answer = self.contract.send(message, post)
         except BrokenOff as error:
             # What arrived before the break has reached the caller, so checks must see it.
-            part = error.partial
-            received = with_reply(turn, part.content_type, part.text, pointer) if part else None
+            received = self.contract.read(turn, message, error.partial, pointer) if error.partial else None
             is_the_agents = isinstance(error, TooSlow) or not self._address.stop_url
             raise (Crashed if is_the_agents else Interrupted)(str(error), received) from None
         self._has_answered = True
-        return with_reply(turn, answer.content_type, answer.text, pointer).replace(seconds=round(answer.seconds, 3))
+        return self.contract.read(turn, message, answer, pointer).replace(seconds=round(answer.seconds, 3))
 
     def caller_of(self, session_id: str) -> Caller | None:
         return self._open.get(session_id)
@@ -205,11 +211,12 @@ class Agent:
         except Unreachable as error:
             problem = self._address.unreachable(error, self._clients)
             raise Crashed(f"it has gone down: {error}") if direct and self._has_answered else problem from None
+        answer = answer if direct else self.contract.with_status(answer)
         if direct and (answer.status == 429 or answer.status >= 500):
             raise crash(f"({answer.status}) {shortened(answer.text, LONGEST_QUOTED)}")
         if answer.status in (402, 429):
             self._on_throttle()
-        raise_for(answer, caller)
+        raise_for(answer, caller, self._address.action)
         return answer
 
     def wake(self, session_id: str) -> None:
@@ -232,6 +239,7 @@ class Agent:
 
     def stop(self, session_id: str) -> None:
         """Stop a session in the background: no verdict waits for it."""
+        self.contract.forget(session_id)
         with self._lock:
             caller = self._open.pop(session_id, None)
             if caller and self._address.stop_url:

@@ -63,6 +63,17 @@ def hosting_runtime(aws: Aws, runtime: Runtime) -> Runtime:
         raise Unmeasurable(f"The harness {runtime.name} names no runtime yet. Run again once it is ready.") from None
 
 
+def model_of(aws: Aws, harness: Serving) -> Document:
+    """The model's configuration in the version of a harness that is serving."""
+    version = {"harnessVersion": harness.version} if harness.version else {}
+    try:
+        return section(
+            section(aws.call(CONTROL, "get_harness", harnessId=harness.runtime.id, **version), "harness"), "model"
+        )
+    except CallFailed as error:
+        raise Unmeasurable(str(error)) from None
+
+
 def describe(aws: Aws, runtime: Runtime) -> Document:
     """The control plane's description of a runtime or a harness."""
     if runtime.is_harness:
