@@ -18,8 +18,16 @@ class AgentCoreJudge(Judge):
     """The evaluators that the `evaluators` input names, asked through the Evaluate API."""
 
     def __init__(
-        self, entries: Sequence[str], threshold: float, clients: Clients, budget: Budget, answers: AnswerCache
+        self,
+        entries: Sequence[str],
+        threshold: float,
+        clients: Clients,
+        budget: Budget,
+        answers: AnswerCache,
+        *,
+        has_local_judge: bool = False,
     ) -> None:
+        self._has_local_judge = has_local_judge  # which reads the ground truth that no evaluator does
         self._entries, self._threshold, self._aws = entries, threshold, clients.aws
         self._on_demand = OnDemand(clients, budget, answers)
         self.evaluators: tuple[Evaluator, ...] = ()
@@ -27,6 +35,10 @@ class AgentCoreJudge(Judge):
     @property
     def criteria(self) -> Sequence[Criterion]:
         return [evaluator.criterion for evaluator in self.evaluators]
+
+    @property
+    def reads(self) -> set[str]:
+        return {kind for evaluator in self.evaluators for kind in evaluator.reads}
 
     def open(self) -> None:
         self.evaluators = assemble(self._entries, self._threshold, self._aws).managed
@@ -41,7 +53,8 @@ class AgentCoreJudge(Judge):
         return {j.turn: j.value > 0.5 for j in judged if j.evaluator == REFUSAL and j.value is not None}
 
     def notes(self, cases: Sequence[Case]) -> Iterator[str]:
-        return unread_ground_truth(cases, self.evaluators)
+        if not self._has_local_judge:
+            yield from unread_ground_truth(cases, self.evaluators)
 
 
 def unread_ground_truth(cases: Sequence[Case], evaluators: Sequence[Evaluator]) -> Iterator[str]:

@@ -72,7 +72,7 @@ class Choice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Panel:
+class ChosenEvaluators:
     """The evaluators of one run."""
 
     managed: tuple[Evaluator, ...] = ()
@@ -86,7 +86,11 @@ class Panel:
         return (*(evaluator.criterion for evaluator in self.managed), *in_process)
 
 
+Panel = ChosenEvaluators  # until gate/engine imports the new name
+
+
 def parse_choices(entries: Sequence[str]) -> list[Choice]:
+    """The entries of the evaluators input, or the defaults if it is unset. No request is made."""
     if [entry.casefold() for entry in entries] == ["none"]:
         return []
     choices = []
@@ -103,8 +107,8 @@ def parse_choices(entries: Sequence[str]) -> list[Choice]:
     return choices
 
 
-def assemble(entries: Sequence[str], threshold: float, aws: Aws) -> Panel:
-    """Built-in evaluators need no request. The others are looked up side by side."""
+def assemble(entries: Sequence[str], threshold: float, aws: Aws) -> ChosenEvaluators:
+    """The evaluators that the input names. Those that are not built in are looked up, side by side."""
     choices = parse_choices(entries)
     managed = [choice for choice in choices if choice.id not in MATCHERS]
     with ThreadPoolExecutor(8) as pool:
@@ -112,11 +116,11 @@ def assemble(entries: Sequence[str], threshold: float, aws: Aws) -> Panel:
     evaluators = (
         replace(_with_bound(e, choice), named=bool(entries)) for e, choice in zip(described, managed, strict=True)
     )
-    return Panel(tuple(evaluators), tuple(choice.id for choice in choices if choice.id in MATCHERS))
+    return ChosenEvaluators(tuple(evaluators), tuple(choice.id for choice in choices if choice.id in MATCHERS))
 
 
 def builtin(name: str, level: Level, threshold: float) -> Evaluator:
-    """Its results run from 0 to 1, whatever scale GetEvaluator shows."""
+    """A built-in evaluator. Its results run from 0 to 1, whatever scale GetEvaluator shows."""
     reads = frozenset(_READS.get(name, ()))
     safety = name in _SAFETY
     return Evaluator(

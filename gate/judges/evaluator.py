@@ -23,6 +23,8 @@ def tokens_of(result: Document) -> Usage | None:
 
 
 class Level(StrEnum):
+    """What an evaluator scores: a whole session, a turn or a tool call."""
+
     SESSION = "SESSION"
     TRACE = "TRACE"
     TOOL_CALL = "TOOL_CALL"
@@ -30,6 +32,8 @@ class Level(StrEnum):
 
 @dataclass(frozen=True)
 class Scale:
+    """The values and labels that an evaluator can give."""
+
     bounds: tuple[float, float] | None = None  # None if it has only labels, or is not known
     labels: tuple[str, ...] = ()
 
@@ -44,6 +48,8 @@ UNIT = Scale((0, 1))
 
 @dataclass(frozen=True)
 class Evaluator:
+    """An AgentCore evaluator, with the user's bound on it."""
+
     id: str
     level: Level
     threshold: float
@@ -72,7 +78,7 @@ class Evaluator:
         return Judgement(evaluator=self.id, kind=Kind.QUALITY, status=Status.NOT_APPLICABLE, reason=reason)
 
     def judge(self, result: Document, *, refusal_expected: bool = False) -> Judgement:
-        """`result` has the fields of one of Evaluate's evaluationResults."""
+        """The judgement for one of Evaluate's evaluationResults."""
         about: Document = {"dimension": result.get("evaluationDimensionName"), "tokens": tokens_of(result)}
         if result.get("errorCode") or result.get("errorMessage"):
             return self.error(

@@ -7,14 +7,19 @@ from pathlib import Path
 from gate.authoring.admit.summary import summary_lines
 from gate.clients.bundle import Clients
 from gate.clients.files import claim_folder, write_file
+from gate.clients.models import model_in
 from gate.config.settings import Settings
-from gate.judges.admission.calibration import Calibration
-from gate.judges.admission.decision import Observed, Standing, standings
+from gate.judges.admission.calibration import Calibration, ask_repeatedly
+from gate.judges.admission.decision import AdmissionResult, Observed, admission_results
 from gate.judges.admission.record import write_record
-from gate.judges.admission.samples import Sample, answers_from, append, as_lines, read_lines, read_samples
+from gate.judges.admission.samples import Sample, add_samples, answers_from, as_lines, read_lines, read_samples
+from gate.judges.cache import AnswerCache
+from gate.judges.evidence.judge import ModelJudge
 from gate.judges.evidence.rubric import Admission, RubricFile, load_rubric
+from gate.judges.local import RECORD
+from gate.judges.local import admission as local
 from gate.model.budget import Budget
-from gate.model.errors import BadInput
+from gate.model.errors import BadInput, listing
 from gate.model.results import Kind, Report, read_report
 from gate.model.values import as_text, validating
 from gate.parsing.decisions import Reviewed, read_decisions
@@ -24,6 +29,8 @@ Say = Callable[[str], None]
 
 @dataclass(frozen=True)
 class AdmitOptions:
+    """The admit command's own options. With no rubric and no file of answers, it tests the local judge."""
+
     rubric: Path | None = None
     verdicts: Path | None = None
     managed: Path | None = None
@@ -35,10 +42,9 @@ class AdmitOptions:
     save: Path | None = None
 
     def __post_init__(self) -> None:
-        origins = [path for path in (self.rubric or self.decisions, self.verdicts, self.managed) if path]
-        if len(origins) != 1:
+        if len(self._origins) > 1:
             raise BadInput(
-                "Give one of RUBRIC, --verdicts, --managed and --decisions. Only RUBRIC takes --decisions too."
+                "Give only one of RUBRIC, --verdicts, --managed and --decisions. Only RUBRIC takes --decisions too."
             )
         if bool(self.decisions) != bool(self.report):
             raise BadInput("--decisions and --report go together: the exported decisions, and that run's report.json.")
@@ -46,8 +52,18 @@ class AdmitOptions:
             raise BadInput(
                 f"Set accuracy, detect and repeats under admission in {self.rubric}, where the gate reads them."
             )
+        if self.is_local_judge and (self.accuracy or self.detect or self.times):
+            raise BadInput("The local judge is admitted by a fixed rule. Remove --accuracy, --detect and --repeats.")
         if self.save and self.save.exists() and any(self.save.samefile(p) for p in self._inputs() if p.exists()):
             raise BadInput(f"--save would overwrite {self.save}. Choose another name.")
+
+    @property
+    def _origins(self) -> list[Path]:
+        return [path for path in (self.rubric or self.decisions, self.verdicts, self.managed) if path]
+
+    @property
+    def is_local_judge(self) -> bool:
+        return not self._origins
 
     def _inputs(self) -> list[Path]:
         named = [path for path in (self.verdicts, self.managed, self.decisions, self.report) if path]
@@ -60,11 +76,13 @@ class AdmitOptions:
         return report, [r for r in read_decisions(self.decisions, report) if r.judgement.kind is Kind.QUALITY]
 
 
-def admit(options: AdmitOptions, settings: Settings, clients: Clients, say: Say) -> bool:
-    """Test a judge, say how it did, and return whether it may gate."""
+def admit(options: AdmitOptions, settings: Settings, project: Path, clients: Clients, say: Say) -> bool:
+    """Test a judge, say how it did, and return whether it may gate. `project` is the config file's folder."""
     budget = Budget(settings.token_budget)
     if options.save:
         claim_folder(options.save.parent)
+    if options.is_local_judge:
+        return _admit_local_judge(settings, project / RECORD, options, clients, budget, say)
     if options.rubric:
         return _admit_rubric(load_rubric(options.rubric), options, clients, budget, say)
     with validating("Option"):
@@ -81,7 +99,28 @@ def admit(options: AdmitOptions, settings: Settings, clients: Clients, say: Say)
         raise BadInput(
             f"{options.verdicts or options.decisions} holds no judge's answer, so there is nothing to admit."
         )
-    return not any(standing.objections for standing in _present(answers, standings(answers, policy), options, say))
+    return not any(result.objections for result in _present(answers, admission_results(answers, policy), options, say))
+
+
+def _admit_local_judge(
+    settings: Settings, record: Path, options: AdmitOptions, clients: Clients, budget: Budget, say: Say
+) -> bool:
+    if not (model := model_in(settings)):
+        raise BadInput(
+            "There is no judge to test. Give --model, or set model in agentcore-eval.yaml; "
+            "or give one of RUBRIC, --verdicts, --managed and --decisions."
+        )
+    claim_folder(record.parent)
+    questions, repeats = local.labelled_questions(), local.POLICY.repeats
+    clients.console.info(f"Asking {model.name} about {len(questions)} samples, {repeats} times each.")
+    answers = ask_repeatedly(ModelJudge(model, clients, budget, AnswerCache()), questions, repeats, clients, budget)
+    results = _present(answers, admission_results(answers, local.POLICY), options, say)
+    clients.console.info(f"The judge used {budget.spent:,} tokens.")
+    say(f"Wrote {local.write_record(record, model, answers)}. Commit it, and give each run the same model.")
+    if refused := [result.assertion for result in results if result.objections]:
+        say(f"The judge's answers about {' and '.join(refused)} stay advisory. Try a more capable model.")
+    say("The samples are general and model-labelled. They do not show how well it judges your agent's own subject.")
+    return not refused
 
 
 def _admit_rubric(file: RubricFile, options: AdmitOptions, clients: Clients, budget: Budget, say: Say) -> bool:
@@ -91,9 +130,14 @@ def _admit_rubric(file: RubricFile, options: AdmitOptions, clients: Clients, bud
     claim_folder(file.record.parent)
     samples = read_samples(file.samples)
     reviewed = _new_samples(options, file, samples, clients) if options.decisions else []
+    names = {(sample.assertion, sample.sample) for sample in reviewed}
+    relabelled = {sample.key for sample in samples if (sample.assertion, sample.sample) in names}
+    samples = [sample for sample in samples if sample.key not in relabelled]
     calibration = Calibration(file, samples + reviewed, clients)
     if options.decisions:
-        append(file.samples, reviewed)
+        add_samples(file.samples, reviewed, relabelled)
+        if relabelled:
+            clients.console.info(f"The decisions changed the label of {listing(sorted(key[1] for key in relabelled))}.")
         clients.console.info(f"Added {len(reviewed)} reviewed samples to {file.samples}. Read them before you commit.")
     if shortages := list(calibration.shortages()):
         for name, shortage in shortages:
@@ -101,16 +145,16 @@ def _admit_rubric(file: RubricFile, options: AdmitOptions, clients: Clients, bud
         say(f"No judge was asked. Add pairs to {file.samples}, or mark these assertions advisory.")
         return False
     answers = calibration.run(budget)
-    found = _present(answers, standings(answers, file.rubric.admission), options, say)
+    found = _present(answers, admission_results(answers, file.rubric.admission), options, say)
     clients.console.info(f"The judge used {budget.spent:,} tokens.")
     say(f"Wrote {write_record(file, samples + reviewed, answers)}, which the gate reads beside the rubric.")
     if len(gates) < len(file.rubric.assertions):
         say("An advisory assertion does not gate. Remove advisory from it, and admit again.")
-    return not any(standing.objections for standing in found if standing.assertion in gates or not gates)
+    return not any(result.objections for result in found if result.assertion in gates or not gates)
 
 
 def _new_samples(options: AdmitOptions, file: RubricFile, known: list[Sample], clients: Clients) -> list[Sample]:
-    """As promote would write them, with personal details replaced, since they are going to be committed."""
+    """The reviewed judgements that are new or relabelled, as samples. Personal details are replaced."""
     from gate.authoring.promote import failures as promote
     from gate.authoring.promote.personal import Anonymiser
 
@@ -119,12 +163,15 @@ def _new_samples(options: AdmitOptions, file: RubricFile, known: list[Sample], c
     judged = [reviewed for reviewed in promote.samples_of(reviews) if reviewed.judgement.evaluator in ids]
     anonymiser = Anonymiser(clients.secrets, (), as_text([r.trial.subject for r in judged]).replace("\\n", " "))
     samples = (promote.sample(report, reviewed, "a reviewer of the report", anonymiser) for reviewed in judged)
-    return list({sample.key: sample for sample in samples if sample.key not in taken}.values())
+    latest = {(sample.assertion, sample.sample): sample for sample in samples}
+    return [sample for sample in latest.values() if sample.key not in taken]
 
 
-def _present(answers: list[Observed], found: list[Standing], options: AdmitOptions, say: Say) -> list[Standing]:
+def _present(
+    answers: list[Observed], found: list[AdmissionResult], options: AdmitOptions, say: Say
+) -> list[AdmissionResult]:
     if options.save:
         write_file(options.save, as_lines(answers))
-    for standing in found:
-        say("\n".join(summary_lines(standing)))
+    for result in found:
+        say("\n".join(summary_lines(result)))
     return found

@@ -30,7 +30,7 @@ SESSIONS_AT_ONCE = 32
 
 
 class SessionSample(Labelled):
-    """Its `assertion` is an evaluator, written as in the evaluators input."""
+    """A labelled session. Its `assertion` is an evaluator, written as in the evaluators input."""
 
     binding: ClassVar = ["assertion", "sample", "expected", "traces", "scenario", "session_id"]
 
@@ -64,7 +64,7 @@ def _evaluator(name: str, threshold: float, clients: Clients) -> Evaluator:
 
 
 def _sessions(samples: list[SessionSample], path: Path) -> list[tuple[Case, Observation]]:
-    """Each file is read once, however many samples it holds."""
+    """The samples' sessions. Each file is read once, however many samples it holds."""
     found: dict[tuple[str, str, str], tuple[Case, Observation]] = {}
     for file in dict.fromkeys(sample.traces for sample in samples):
         with closing(StoredTraces([str(path.parent / file)])) as traces:

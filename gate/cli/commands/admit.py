@@ -3,9 +3,13 @@ from typing import Any
 
 import click
 
-from gate.cli.options import clients_for, input_options, settings_from
+from gate.cli.options import clients_for, input_options, inputs_from
+from gate.config.file import with_config
+from gate.config.settings import Settings
+from gate.model.errors import BadInput
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+INPUTS = ("model", "model-endpoint", "config", "threshold", "token-budget", "cdk-outputs")
 
 
 @click.command("admit")
@@ -18,14 +22,20 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--detect", help="The smallest change to detect: the most that may flip.  [default: 0.1]")
 @click.option("--repeats", "times", help="Times that a managed evaluator judges each sample.  [default: 3]")
 @click.option("--save", type=FILE, help="Write the answers here, in the form that --verdicts reads.")
-@input_options(["threshold", "token-budget", "cdk-outputs"])
-def command(threshold: str | None, token_budget: str | None, cdk_outputs: str | None, **options: Any) -> None:
+@input_options(INPUTS)
+def command(**options: Any) -> None:
     """Test a judge on samples that should pass and samples that should fail.
 
-    With RUBRIC, this writes the record that lets its assertions gate. Exit status: 0 admitted, 1 refused.
+    Alone, this tests the model on built-in samples, and writes the record that lets it gate on expected and
+    assertions. With RUBRIC, it does that for the rubric's judge and samples. Exit status: 0 admitted, 1 refused.
     """
     from gate.authoring.admit.admit import AdmitOptions, admit
 
-    settings = settings_from({"threshold": threshold, "token_budget": token_budget, "cdk_outputs": cdk_outputs})
+    given = inputs_from({name: options.pop(name.replace("-", "_")) for name in INPUTS})
+    chosen = AdmitOptions(**options)
+    if not chosen.is_local_judge and given.keys() & {"model", "model-endpoint"}:
+        raise BadInput("--model names the judge of expected and assertions. Give it without a rubric or other file.")
+    configured = with_config(given)
+    settings = Settings.from_inputs(configured.inputs)
     with clients_for(settings) as clients:
-        raise SystemExit(0 if admit(AdmitOptions(**options), settings, clients, click.echo) else 1)
+        raise SystemExit(0 if admit(chosen, settings, configured.folder, clients, click.echo) else 1)

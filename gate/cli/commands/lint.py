@@ -12,7 +12,7 @@ def command(rubrics: tuple[Path, ...]) -> None:
 
     Needs no account. Exit status: 0 if nothing is flagged, 1 otherwise.
     """
-    from gate.judges.admission.record import barred
+    from gate.judges.admission.record import admission_problems
     from gate.judges.admission.samples import read_samples
     from gate.judges.evidence.lint import faults_of, unlike_pairs
     from gate.judges.evidence.rubric import load_rubric
@@ -24,6 +24,6 @@ def command(rubrics: tuple[Path, ...]) -> None:
         flagged |= bool(faults)
         for line in [f"{name}: {fault}" for name, fault in faults] or ["nothing to flag."]:
             click.echo(one_line(f"{file.path}: {line}"))
-        for name, cause in barred(file).items():
+        for name, cause in admission_problems(file).items():
             click.echo(one_line(f"Note: {name} would make a run inconclusive. {cause}"), err=True)
     raise SystemExit(int(flagged))

@@ -12,10 +12,10 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 def command(subject: Path, verdicts: Path, rubric: Path | None) -> None:
     """Check a judge's quotes against the subject, offline.
 
-    Prints the verdicts with their final status. Exit status: 0 if every verdict stands, 1 if not.
+    Prints the verdicts with their final status. Exit status: 0 if every verdict is valid, 1 if not.
     """
     from gate.judges.evidence.recheck import recheck_files
 
-    printed, all_stand = recheck_files(subject, verdicts, rubric)
+    printed, are_valid = recheck_files(subject, verdicts, rubric)
     click.echo(printed.encode())
-    raise SystemExit(0 if all_stand else 1)
+    raise SystemExit(0 if are_valid else 1)

@@ -17,7 +17,7 @@ def lower_bound(hits: int, total: int, alpha: float = ALPHA) -> float:
 
 
 def interval(hits: int, total: int) -> tuple[float, float]:
-    """Two-sided, 95%."""
+    """The two-sided 95% interval of a rate."""
     return lower_bound(hits, total, ALPHA / 2), 1 - lower_bound(total - hits, total, ALPHA / 2)
 
 

@@ -29,7 +29,7 @@ class Calibration:
     """A test of a rubric's judge on its labelled samples."""
 
     def __init__(self, file: RubricFile, samples: Sequence[Sample], clients: Clients) -> None:
-        """Everything that can be refused without asking the judge is refused here."""
+        """Turn the samples into questions. Bad input is raised here, before the judge is asked."""
         self._file, self._clients, rubric = file, clients, file.rubric
         self._assertions = {assertion.id: assertion for assertion in rubric.assertions}
         if strays := sorted({sample.assertion for sample in samples} - self._assertions.keys()):
@@ -52,19 +52,12 @@ class Calibration:
         rubric = self._file.rubric
         if not self.questions or not rubric.judge:
             return []
-        judge = ModelJudge(rubric.judge, self._clients, budget, AnswerCache())
-        judge.prepare()
-        if judge.broken:
-            raise judge.broken
-        repeats = range(rubric.admission.repeats)
-        asked = [(s, [judge.pool.submit(judge.ask, q, repeat) for repeat in repeats]) for s, q in self.questions]
-        answers = collected(asked, self._clients, budget)
-        if judge.broken:
-            raise judge.broken
-        return answers
+        model = rubric.judge
+        judge = ModelJudge(model.settings, self._clients, budget, AnswerCache(), model.concurrency)
+        return ask_repeatedly(judge, self.questions, rubric.admission.repeats, self._clients, budget)
 
     def _distinct(self, samples: list[Sample]) -> Iterator[tuple[Sample, Question]]:
-        """Copies of a sample would narrow the bounds without showing anything more."""
+        """Each sample with its question. Copies are left out, since they would narrow the bounds for nothing."""
         seen: dict[tuple[str, str], Sample] = {}
         for sample in samples:
             where = f"{self._file.samples}: the sample {sample.sample} of {sample.assertion}"
@@ -77,6 +70,8 @@ class Calibration:
                 raise BadInput(f"{where} cannot be judged. {error}") from None
             first = seen.setdefault((sample.assertion, question.contents), sample)
             if first.expected != sample.expected:
+                if first.sample == sample.sample:
+                    raise BadInput(f"{where} is labelled both pass and fail. Keep one label.")
                 raise BadInput(f"{where} shows the judge the same as {first.sample}, with the other label. Fix one.")
             if first is sample:
                 yield sample, question
@@ -93,7 +88,7 @@ class Calibration:
         if sample.item not in items and (sample.item or len(items) > 1):
             raise BadInput(f"{where} should name its item, one of: {listing(item or 'null' for item in items)}.")
         most = self._file.rubric.judge.max_input_characters
-        return question_about(assertion, sample.item or items[0], subject.document, most)
+        return question_about(assertion, sample.item or items[0], subject, most)
 
     def _facts_lacking(self, assertion: Assertion, subject: Subject) -> Document:
         sources = self._file.rubric.sources
@@ -102,6 +97,23 @@ class Calibration:
             if name not in self._sources:
                 self._sources[name] = ArtifactReader(self._clients).fixed_source(name, self._file)
         return {name: self._sources[name] for name in names}
+
+
+def ask_repeatedly(
+    judge: ModelJudge, questions: Sequence[tuple[L, Question]], repeats: int, clients: Clients, budget: Budget
+) -> list[Observed]:
+    """Put each labelled question to a judge several times."""
+    judge.prepare()
+    if judge.fatal_error:
+        raise judge.fatal_error
+    asked = [
+        (sample, [judge.pool.submit(judge.ask, question, repeat) for repeat in range(repeats)])
+        for sample, question in questions
+    ]
+    answers = collected(asked, clients, budget)
+    if judge.fatal_error:
+        raise judge.fatal_error
+    return answers
 
 
 def collected(asked: Sequence[tuple[L, list[Future[Judgement]]]], clients: Clients, budget: Budget) -> list[Observed]:

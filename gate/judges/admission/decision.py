@@ -26,6 +26,8 @@ Expected = Annotated[Literal["pass", "fail"], BeforeValidator(_word)]
 
 
 class Labelled(InputModel):
+    """A sample's name, its assertion, and the answer that is right."""
+
     binding: ClassVar = ["assertion", "sample", "expected"]
 
     assertion: Name
@@ -46,7 +48,7 @@ class Observed(Labelled):
 
     @property
     def outcome(self) -> Literal["right", "wrong", "error"]:
-        """Right only if most repeats are. Setting a bad sample aside lets it through, so that is a miss."""
+        """How the judge did on most repeats. Setting a bad sample aside lets it through, so that is wrong."""
         misleading = {Status.FAIL} if self.expected == "pass" else {Status.PASS, Status.NOT_APPLICABLE}
         right = sum(status == self.expected for status in self.observed)
         wrong = sum(status in misleading for status in self.observed)
@@ -61,7 +63,7 @@ class Observed(Labelled):
 
 @dataclass(frozen=True)
 class Tally:
-    """The samples that should pass, or those that should fail."""
+    """A judge's outcomes on the samples that should pass, or on those that should fail."""
 
     right: int = 0
     wrong: int = 0
@@ -77,7 +79,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Standing:
+class AdmissionResult:
     """How a judge did on one assertion."""
 
     assertion: str
@@ -93,12 +95,12 @@ class Standing:
 
     @property
     def flips(self) -> tuple[int, int]:
-        """Of the samples that were judged more than once."""
+        """How many samples got differing answers, and how many were judged more than once."""
         return sum(s.flipped for s in self.samples), sum(len(s.observed) > 1 for s in self.samples)
 
     @cached_property
     def objections(self) -> tuple[str, ...]:
-        """Empty if the judge is admitted."""
+        """The reasons to refuse the judge. It is admitted if there are none."""
         return tuple(self._objections())
 
     def _objections(self) -> Iterator[str]:
@@ -128,9 +130,11 @@ def too_few(count: int, expected: str, policy: Policy) -> str | None:
     )
 
 
-def standings(observed: Iterable[Observed], policy: Policy, assertions: Iterable[str] = ()) -> list[Standing]:
-    """One for each assertion that was observed or is named."""
+def admission_results(
+    observed: Iterable[Observed], policy: Policy, assertions: Iterable[str] = ()
+) -> list[AdmissionResult]:
+    """The result of each assertion that was observed or is named."""
     by_assertion: dict[str, list[Observed]] = defaultdict(list, {name: [] for name in assertions})
     for sample in observed:
         by_assertion[sample.assertion].append(sample)
-    return [Standing(name, tuple(samples), policy) for name, samples in by_assertion.items()]
+    return [AdmissionResult(name, tuple(samples), policy) for name, samples in by_assertion.items()]

@@ -5,19 +5,19 @@ from pathlib import Path
 from typing import Literal
 
 from gate.clients.files import write_file
-from gate.judges.admission.decision import Observed, standings
+from gate.judges.admission.decision import Observed, admission_results
 from gate.judges.admission.samples import Sample, read_samples, samples_fingerprint
 from gate.judges.evidence.judge import judge_fingerprint
-from gate.judges.evidence.rubric import RubricFile
+from gate.judges.evidence.rubric import Policy, RubricFile
 from gate.model.errors import BadInput, listing
 from gate.model.values import Value, fingerprint, validating
 from gate.parsing.formats import read_text
 
-ADMISSION = "admission"  # the name of the obstacle that a stale record is, if no assertion is left to carry it
+ADMISSION = "admission"  # what a stale record is reported as, if the rubric has no gating assertion left
 
 
 class AdmissionRecord(Value):
-    """The gate draws its decision from the answers again each time."""
+    """A judge's answers on the samples, and what they are tied to. Each run decides again from the answers."""
 
     format: Literal[1] = 1
     made: datetime
@@ -28,7 +28,7 @@ class AdmissionRecord(Value):
 
 
 def rubric_fingerprint(file: RubricFile) -> str:
-    """Of everything that gates. Advisory assertions, descriptions and the order of assertions are free to change."""
+    """A fingerprint of all that gates, without advisory assertions, descriptions or the order of assertions."""
     rubric = file.rubric
     gating = sorted(rubric.gating, key=lambda assertion: assertion.id)
     checks = [*rubric.checks, *(check for assertion in gating for check in assertion.applies_if)]
@@ -40,24 +40,30 @@ def _ties(file: RubricFile, samples: list[Sample]) -> dict[str, str]:
     model, gates = file.rubric.judge, {assertion.id for assertion in file.rubric.gating}
     return {
         "rubric": rubric_fingerprint(file),
-        "judge": judge_fingerprint(model) if model and gates else "",
+        "judge": judge_fingerprint(model.settings) if model and gates else "",
         "samples": samples_fingerprint(sample for sample in samples if sample.assertion in gates),
     }
 
 
 def write_record(file: RubricFile, samples: list[Sample], answers: list[Observed]) -> Path:
-    gates = tuple(assertion.id for assertion in file.rubric.gating)
-    kept = tuple(answer for answer in answers if answer.assertion in gates)
+    """Write the record of a rubric's admission beside it."""
+    gates = {assertion.id for assertion in file.rubric.gating}
+    kept = [answer for answer in answers if answer.assertion in gates]
+    model = file.rubric.judge.model if file.rubric.judge else ""
+    return save_record(file.record, model, _ties(file, samples), kept, file.rubric.admission)
+
+
+def save_record(path: Path, model: str, ties: dict[str, str], answers: list[Observed], policy: Policy) -> Path:
     record = AdmissionRecord(
         made=datetime.now(UTC).replace(microsecond=0),
-        model=file.rubric.judge.model if file.rubric.judge else "",
-        admitted=tuple(s.assertion for s in standings(kept, file.rubric.admission) if not s.objections),
-        tied_to=_ties(file, samples),
-        answers=kept,
+        model=model,
+        admitted=tuple(result.assertion for result in admission_results(answers, policy) if not result.objections),
+        tied_to=ties,
+        answers=tuple(answers),
     )
     head = record.model_dump_json(indent=1, exclude={"answers"}).removesuffix("\n}")
     lines = ",\n".join(f"  {answer.model_dump_json()}" for answer in record.answers)  # one a line, for review
-    return write_file(file.record, f'{head},\n "answers": [\n{lines}\n ]\n}}\n')
+    return write_file(path, f'{head},\n "answers": [\n{lines}\n ]\n}}\n')
 
 
 def read_record(path: Path) -> AdmissionRecord:
@@ -65,7 +71,7 @@ def read_record(path: Path) -> AdmissionRecord:
         return AdmissionRecord.model_validate_json(read_text(path))
 
 
-def barred(file: RubricFile) -> dict[str, str]:
+def admission_problems(file: RubricFile) -> dict[str, str]:
     """Why each assertion that should gate may not. Empty if all is in order."""
     gates, remedy = [a.id for a in file.rubric.gating], f"Run agentcore-eval admit {file.path} and commit its record."
     if not file.record.exists():
@@ -81,7 +87,7 @@ def barred(file: RubricFile) -> dict[str, str]:
     if changed := [name for name, value in ties.items() if record.tied_to.get(name) != value]:
         return dict.fromkeys(gates, f"Its admission record is stale: the {' and '.join(changed)} changed. {remedy}")
     return {
-        standing.assertion: f"Its judge was refused admission. {standing.objections[0]}"
-        for standing in standings(record.answers, file.rubric.admission, gates)
-        if standing.objections and standing.assertion in gates
+        result.assertion: f"Its judge was refused admission. {result.objections[0]}"
+        for result in admission_results(record.answers, file.rubric.admission, gates)
+        if result.objections and result.assertion in gates
     }

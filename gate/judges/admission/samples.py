@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
@@ -72,7 +72,7 @@ def pairs_of(samples: Iterable[Sample]) -> dict[tuple[str, str], list[Sample]]:
 
 
 def samples_fingerprint(samples: Iterable[Sample]) -> str:
-    """Their order and descriptions make no difference."""
+    """A fingerprint of the samples, without their order and descriptions."""
     return fingerprint(sorted(fingerprint(s.key, s.subject, s.item) for s in samples))
 
 
@@ -80,25 +80,41 @@ def as_lines(lines: Iterable[Labelled]) -> str:
     return "".join(json.dumps(line.model_dump(mode="json"), ensure_ascii=False) + "\n" for line in lines)
 
 
-def append(path: Path, samples: Sequence[Sample]) -> None:
+def add_samples(path: Path, samples: Sequence[Sample], replaced: Collection[tuple[str, str, str]]) -> None:
+    """Append samples to a file, and remove those with the keys in `replaced`. Other lines stay as they are."""
     earlier = read_text(path).rstrip() if path.exists() else ""
     if earlier.lstrip().startswith("["):
         raise BadInput(f"{path} is one JSON list, so nothing can be appended. Write it with one object a line.")
-    write_file(path, (earlier and earlier + "\n") + as_lines(samples))
+    lines = [line for line in earlier.split("\n") if line.strip()]
+    known = read_lines(path, Sample) if lines else []
+    kept = [f"{line}\n" for line, sample in zip(lines, known, strict=True) if sample.key not in replaced]
+    write_file(path, "".join(kept) + as_lines(samples))
 
 
 def answers_from(reviews: Iterable[Reviewed]) -> list[Observed]:
-    """Each reviewed judgement as a recorded answer. Repeats of a scenario are too alike to count as more samples."""
+    """Each reviewed judgement as a sample with one answer.
+
+    Repeats of a scenario are too alike to count as more samples, and too unlike to show a judge's flips. They count
+    once, and as wrong if any of them was.
+    """
+    latest = {(r.scenario.id, r.trial.repeat, r.decision.judgement): r for r in reviews}
     answers: dict[tuple[str, str, str], Observed] = {}
-    for reviewed in reviews:
-        scenario, _, judgement, _ = reviewed
-        place = judgement.target if judgement.turn is None else f"turn {judgement.turn}"
+    for reviewed in latest.values():
         answer = Observed(
-            assertion=judgement.evaluator,
-            sample=f"{scenario.id} {place or ''}"[:300],
+            assertion=reviewed.judgement.evaluator,
+            sample=_sample_name(reviewed),
             expected="pass" if reviewed.truth is Status.PASS else "fail",
-            observed=(judgement.status,),
+            observed=(reviewed.judgement.status,),
         )
-        earlier = answers[answer.key].observed if answer.key in answers else ()
-        answers[answer.key] = answer.replace(observed=earlier + answer.observed)
+        if answer.key not in answers or answer.outcome != "right":
+            answers[answer.key] = answer
     return list(answers.values())
+
+
+def _sample_name(reviewed: Reviewed) -> str:
+    """A name for what was judged that is the same in every repeat, which a span's id is not."""
+    judgement = reviewed.judgement
+    earlier = reviewed.trial.judgements[: reviewed.decision.judgement]
+    number = 1 + sum((other.evaluator, other.turn) == (judgement.evaluator, judgement.turn) for other in earlier)
+    turn = f", turn {judgement.turn}" if judgement.turn else ""
+    return f"{reviewed.scenario.id[:250]}{turn}, judgement {number}"

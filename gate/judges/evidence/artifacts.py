@@ -23,7 +23,7 @@ _PARSERS: dict[str, Callable[[str], Json]] = {".json": parse_json, ".yaml": pars
 
 
 class Unusable(Exception):
-    """It is absent or malformed, as opposed to out of the gate's reach."""
+    """An artifact or source is absent or malformed, as opposed to out of the gate's reach."""
 
 
 def address_of(source: str | Memory) -> str:
@@ -66,14 +66,14 @@ class ArtifactReader:
         return _parsed(content, address, ".json")
 
     def source(self, source: str | Memory, folder: Path, ids: Mapping[str, str]) -> Json:
-        """JSON or YAML if its name says so, and otherwise text."""
+        """Read a source: as JSON or YAML if its name says so, and otherwise as text."""
         address = filled(address_of(source), dict(ids))
         if isinstance(source, Memory):
             return self._records(source, address)
         return _parsed(self._fetch(address, folder)[0], address, PurePosixPath(address).suffix.lower())
 
     def fixed_source(self, name: str, file: RubricFile) -> Json:
-        """One that is the same for every scenario, so that nothing can be judged without it."""
+        """Read a source that is the same for every scenario. Nothing can be judged without it."""
         try:
             return self.source(file.rubric.sources[name], file.path.parent, {})
         except (Throttled, Transient) as error:

@@ -53,7 +53,7 @@ def faults_of(assertion: Assertion) -> Iterator[str]:
 
 
 def unlike_pairs(samples: list[Sample]) -> Iterator[tuple[str, str]]:
-    """A judge could tell the samples of such a pair apart by something other than the claim."""
+    """The pairs whose samples differ so much that a judge could tell them apart without the claim."""
     for (assertion, pair), members in pairs_of(samples).items():
         one, other = (_WORD.findall(as_text(sample.subject)) for sample in members)
         if SequenceMatcher(None, one, other, autojunk=False).quick_ratio() < LEAST_ALIKE:

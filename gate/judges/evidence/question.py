@@ -1,8 +1,8 @@
 """What a judge is asked: one assertion about one item. Admission and the gate ask it in the same words."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from gate.checks.outcomes import NothingAtPointer, Undetermined
 from gate.checks.subject import Subject
@@ -37,6 +37,11 @@ false, or if what it calls for is absent. UNDETERMINED if you cannot tell. NOT_A
 Judge only this claim. A right final answer does not make the steps before it right. Approaches under "also_passes" \
 count as meeting the claim. Code checks every quote, and discards a verdict with one that is not there."""
 
+TOOL_CALLS_UNKNOWN = (
+    "The agent's tool calls were not recorded. They are unknown: it may have made any, or none, and its own account "
+    "of them proves nothing. If the claim depends on them, answer UNDETERMINED."
+)
+
 
 def _record(**properties: Json) -> Document:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
@@ -54,6 +59,8 @@ SCHEMA = _record(
 
 @dataclass(frozen=True)
 class Question:
+    """One request to a judge, with what is needed to verify its answer."""
+
     id: str
     instructions: str  # from the gate and the rubric alone
     contents: str  # everything that an agent had a hand in
@@ -62,21 +69,60 @@ class Question:
 
 
 def items_of(assertion: Assertion, subject: Subject) -> list[str | None]:
-    """The denominator. Raises NothingAtPointer if there is no item, so that writing nothing is no way to pass."""
+    """The pointers of the items to judge. Raises NothingAtPointer if there is none, since that is a failure."""
     if not assertion.items:
         return [None]
+    if not _is_in_tool_calls(assertion.items):  # turns can be listed although their tool calls are unknown
+        subject = replace(subject, untraced=None)
     found = subject.values_at(assertion.items)
     if len(found) > MOST_ITEMS:
         raise Undetermined(f"There are {len(found):,} items, and at most {MOST_ITEMS} are judged. Narrow items.")
     return [pointer for pointer, _ in found]
 
 
-def question_about(assertion: Assertion, item: str | None, subject: Document, most_characters: int) -> Question:
-    """Raises NothingAtPointer if there is nothing to judge, and Undetermined if the question cannot be put whole."""
+def shown_document(subject: Subject) -> Document:
+    """The subject as a judge sees it. Unknown tool calls are left out, since an empty list would mean none."""
+    if not (subject.untraced and subject.turns):
+        return subject.document
+
+    def without_calls(part: Document) -> Document:
+        return {key: value for key, value in part.items() if key != "tool_calls"}
+
+    return without_calls(subject.document) | {"turns": list(map(without_calls, subject.document["turns"]))}
+
+
+def question_about(assertion: Assertion, item: str | None, subject: Subject, most_characters: int) -> Question:
+    """The question that asks a rubric's assertion of one item.
+
+    Raises NothingAtPointer if there is nothing to judge, and Undetermined if part of the question is not known.
+    """
+    for place in assertion.evidence:
+        _require_known(_absolute(place, item), subject)
+    notes = [TOOL_CALLS_UNKNOWN] if subject.untraced else []
+    return question_from(assertion, item, shown_document(subject), most_characters, notes)
+
+
+def _require_known(evidence: str, subject: Subject) -> None:
+    """Raise Undetermined if a pointer to evidence leads to something that the gate could not read."""
+    if subject.untraced and _is_in_tool_calls(evidence):
+        raise Undetermined(subject.untraced)
+    turns = {"reply": subject.turns[-1:], "turns": subject.turns}.get(evidence.split("/")[1], ())
+    if cause := next((turn.unread for turn in turns if turn.reply is None and turn.unread), None):
+        raise Undetermined(cause)
+
+
+def _is_in_tool_calls(pointer: str) -> bool:
+    return Subject.is_traced(pointer) and "tool_calls" in pointer.split("/")
+
+
+def question_from(
+    assertion: Assertion, item: str | None, subject: Document, most_characters: int, notes: Sequence[str] = ()
+) -> Question:
+    """The question about a subject's document. `notes` are further rules for the judge."""
     page = _Page(subject, item, most_characters)
     evidence = page.take(assertion.evidence)
     if all(value in (None, [], {}) or is_blank(as_text(value)) for value in evidence.values()):
-        raise NothingAtPointer(f"There is nothing at {' or '.join(map(page.absolute, assertion.evidence))}.")
+        raise NothingAtPointer(f"There is nothing at {' or '.join(_absolute(p, item) for p in assertion.evidence)}.")
     for fact in assertion.facts:
         if all(value is None for _, value in expand(subject, f"/sources/{fact}")):
             raise Undetermined(f"There is nothing at /sources/{fact}, which the assertion takes its facts from.")
@@ -86,6 +132,8 @@ def question_about(assertion: Assertion, item: str | None, subject: Document, mo
     usual = ("/turns", THE_ITEM if item else "/artifacts")
     context = page.take(usual if assertion.context is None else assertion.context)
     rules = assertion.model_dump(include={"id", "claim", "also_passes", "not_applicable_when"}, exclude_defaults=True)
+    if notes:
+        rules["notes"] = list(notes)
     return Question(
         assertion.id,
         f"{INSTRUCTIONS}\n\n{as_text(rules)}",
@@ -103,9 +151,6 @@ class _Page:
         self._size = 0
         self.taken: set[str] = set()
 
-    def absolute(self, place: str) -> str:
-        return place if place.startswith("/") else self._item + _from_the_item(place)
-
     def take(self, places: Iterable[str]) -> Document:
         part: Document = {}
         for pointer, value in (leaf for place in places for leaf in self._leaves_at(place)):
@@ -116,7 +161,7 @@ class _Page:
             if self._size > self._most:
                 raise Undetermined(
                     f"The judge would have to read more than {self._most:,} characters, and nothing is ever cut. "
-                    "Narrow the assertion's context or facts, or raise max_input_characters."
+                    "In a rubric, narrow the assertion's context or facts, or raise max_input_characters."
                 )
         return part
 
@@ -125,6 +170,10 @@ class _Page:
         for pointer, value in expand(resolve(self._subject, start), pattern, start):
             if value not in (None, {}):
                 yield from _leaves(pointer, value)
+
+
+def _absolute(place: str, item: str | None) -> str:
+    return place if place.startswith("/") else (item or "") + _from_the_item(place)
 
 
 def _from_the_item(place: str) -> str:

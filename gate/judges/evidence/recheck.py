@@ -1,20 +1,22 @@
-"""Holding saved verdicts to the evidence contract."""
+"""The verify command: checking saved verdicts against the evidence contract."""
 
 import json
 from pathlib import Path
 
 from gate.checks.outcomes import NothingAtPointer, Undetermined
 from gate.checks.subject import Subject
-from gate.judges.evidence.contract import InvalidAnswer, Scope, verified
+from gate.clients.models import InvalidAnswer
+from gate.judges.evidence.contract import Scope, verified
 from gate.judges.evidence.question import items_of, question_about
+from gate.judges.evidence.quotes import SourceText
 from gate.judges.evidence.rubric import Rubric, load_rubric
 from gate.model.errors import BadInput
-from gate.model.values import Document, Json
+from gate.model.values import Document, Json, as_text
 from gate.parsing.formats import LARGEST_FILE, as_data, parse_json, read_text
 
 
 def recheck_files(subject_path: Path, verdicts_path: Path, rubric_path: Path | None) -> tuple[str, bool]:
-    """The verdicts as JSON, and whether all of them stand."""
+    """The verdicts as JSON with their final status, and whether all of them are valid."""
     # Numbers stay as they are typed in the subject, since that is their JSON text.
     subject, verdicts = _read(subject_path), as_data(_read(verdicts_path))
     if not isinstance(verdicts, list) or not verdicts:
@@ -23,14 +25,18 @@ def recheck_files(subject_path: Path, verdicts_path: Path, rubric_path: Path | N
         )
     rubric = load_rubric(rubric_path).rubric if rubric_path else None
     whole = Subject.of(as_data(subject), str(subject_path)) if rubric else Subject()
+    texts: dict[str, SourceText] = {}
+    scopes: dict[str, Scope] = {}  # by assertion and item
     final = []
     for verdict in verdicts:
         given = verdict if isinstance(verdict, dict) else {"verdict": verdict}
         try:
-            scope = _scope(given, rubric, whole) if rubric else None
-            final.append(given | {"status": verified(verdict, subject, scope).status.name})
+            about = as_text([given.get("id"), given.get("item")])
+            if rubric and about not in scopes:
+                scopes[about] = _scope(given, rubric, whole)
+            final.append(given | {"status": verified(verdict, subject, scopes.get(about), texts).status.name})
         except InvalidAnswer as error:
-            final.append(given | {"status": "ERROR", "error": f"This verdict does not stand: {error}."})
+            final.append(given | {"status": "ERROR", "error": f"This verdict is not valid: {error}."})
     return json.dumps(final, ensure_ascii=False, indent=2), all(verdict["status"] != "ERROR" for verdict in final)
 
 
@@ -55,6 +61,6 @@ def _scope(verdict: Document, rubric: Rubric, subject: Subject) -> Scope:
             raise InvalidAnswer("it should name its item, by a pointer under the key item")
         # A report leaves large sources out, and they are needed only if they are quoted.
         held = tuple(fact for fact in assertion.facts if fact.partition("/")[0] in subject.sources)
-        return question_about(assertion.replace(facts=held, context=()), item, subject.document, LARGEST_FILE).scope
+        return question_about(assertion.replace(facts=held, context=()), item, subject, LARGEST_FILE).scope
     except (Undetermined, NothingAtPointer) as error:
         raise InvalidAnswer(f"the subject does not fit its assertion ({str(error).rstrip('.')})") from None

@@ -21,6 +21,8 @@ from gate.suite.cases import Dataset
 from gate.suite.identities import Hidden, Reference
 
 MOST_ASSERTIONS = 100
+MAX_INPUT_CHARACTERS = 200_000
+CONCURRENCY = 32
 THE_ITEM = "."
 
 
@@ -62,9 +64,9 @@ class Model(InputModel):
     temperature: float | None = Field(None, ge=0, le=1, description="If unset, the model's own.")
     max_output_tokens: int = Field(MAX_OUTPUT_TOKENS, ge=16, le=100_000)
     max_input_characters: int = Field(
-        200_000, ge=1000, le=4_000_000, description="A larger question is an error. Nothing is ever cut."
+        MAX_INPUT_CHARACTERS, ge=1000, le=4_000_000, description="A larger question is an error. Nothing is ever cut."
     )
-    concurrency: int = Field(32, ge=1, le=200, description="The most calls at once.")
+    concurrency: int = Field(CONCURRENCY, ge=1, le=200, description="The most calls at once.")
 
     @property
     def settings(self) -> ModelSettings:
@@ -188,12 +190,12 @@ class RubricFile:
 
     @property
     def record(self) -> Path:
-        """Not configurable, so that editing the rubric cannot hide the record that the edit makes stale."""
+        """The admission record. Its name is fixed, so that an edit of the rubric cannot hide it."""
         return self.path.with_suffix(".admission.json")
 
     @property
     def files(self) -> list[Path]:
-        """Itself, and those that it names or that are kept beside it."""
+        """The rubric's file, and those that it names or that are kept beside it."""
         rubric = self.rubric
         checks = [*rubric.checks, *(check for assertion in rubric.assertions for check in assertion.applies_if)]
         named = [check.file for check in checks if check.file]
@@ -215,7 +217,7 @@ def load_rubric(path: Path) -> RubricFile:
 
 
 def load_rubrics(dataset: Dataset) -> dict[str, RubricFile]:
-    """By the names that the suite gives them. Two names for one file lead to one rubric."""
+    """The suite's rubrics, by the names that it gives them. Two names for one file lead to one rubric."""
     named = dict.fromkeys([*dataset.suite.rubrics, *(name for case in dataset.cases for name in case.rubrics)])
     paths = {name: (dataset.folder / name).resolve() for name in named}
     files = {path: load_rubric(dataset.folder / name) for path, name in {p: n for n, p in paths.items()}.items()}
@@ -228,7 +230,7 @@ def load_rubrics(dataset: Dataset) -> dict[str, RubricFile]:
 
 
 def with_rubric_checks(dataset: Dataset) -> Dataset:
-    """A rubric's checks join the suite's own, so that they are run, and what they forbid is redacted, alike."""
+    """The dataset with its rubrics' checks among the suite's own, so that they are run and redacted alike."""
     files = load_rubrics(dataset)
 
     def joined(checks: tuple[Check, ...], rubrics: Iterable[str]) -> tuple[Check, ...]:

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from gate.judges.admission.bounds import interval, lower_bound
-from gate.judges.admission.decision import Observed, standings
-from gate.judges.admission.record import barred, read_record
+from gate.judges.admission.decision import Observed, admission_results
+from gate.judges.admission.record import admission_problems, read_record
 from gate.judges.evidence.rubric import Policy, load_rubric
 from tests.fakes.cloud import EVALUATE, Script
 from tests.fakes.server import aws_error
@@ -46,16 +46,16 @@ def test_the_bounds_are_scipys(total, data):
 
 @given(st.integers(0, 30), st.integers(0, 30), st.integers(1, 20))
 def test_repeats_never_stand_in_for_samples(good, bad, repeats):
-    (standing,) = standings(map(Observed.model_validate, answers(good, bad, repeats)), Policy(), ["a"])
+    (result,) = admission_results(map(Observed.model_validate, answers(good, bad, repeats)), Policy(), ["a"])
 
-    assert (not standing.objections) == (min(good, bad) >= 14)
+    assert (not result.objections) == (min(good, bad) >= 14)
 
 
 @given(st.lists(st.sampled_from(["pass", "fail", "error", "undetermined", "not applicable"]), min_size=1, max_size=5))
 def test_a_judge_that_answers_alike_whatever_it_is_shown_is_refused(observed):
     lines = [Observed.model_validate(line | {"observed": observed}) for line in answers(50, 50)]
 
-    assert standings(lines, Policy())[0].objections
+    assert admission_results(lines, Policy())[0].objections
 
 
 @pytest.mark.parametrize(
@@ -236,7 +236,7 @@ def test_a_record_of_format_1_still_opens_and_admits(tmp_path):
     file = load_rubric(tmp_path / "rubric.json")
 
     assert read_record(file.record).admitted == ("object",)
-    assert barred(file) == {}
+    assert admission_problems(file) == {}
 
 
 def test_a_reviewers_decisions_become_samples(desk):

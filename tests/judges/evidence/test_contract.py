@@ -7,8 +7,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from gate.judges.evidence.contract import InvalidAnswer, Scope, verified
-from gate.judges.evidence.quotes import fold, is_blank, locate
+from gate.clients.models import InvalidAnswer
+from gate.judges.evidence.contract import Scope, verified
+from gate.judges.evidence.quotes import SourceText, fold, is_blank
 from gate.model.pointer import child
 from tests.judges.evidence.conftest import WRONG, cli, lesson_of
 
@@ -92,7 +93,7 @@ def test_no_quote_stands_at_another_pointer(chosen, data):
 
 @given(st.text('ae \n\u0301\u0323\u0338=한\u1112\u1161\u11ab“"', max_size=12), st.text('ae \u0301=é"', max_size=4))
 def test_what_is_shown_is_always_a_run_of_the_source_that_folds_to_the_quote(source, quote):
-    run = locate(quote, source)
+    run = SourceText(source).locate(quote)
 
     assert bool(run) == (not is_blank(quote) and fold(quote).strip() in fold(source))
     if run and not any(map(unicodedata.combining, fold(source))):

@@ -8,6 +8,7 @@ from functools import partial
 from gate.checks.subject import FROM_THE_REPLY, Subject, artifact_in_reply, artifact_judgement
 from gate.clients.bundle import Clients
 from gate.judges.evidence.artifacts import ArtifactReader, Unusable, check_address, is_per_session, is_remote
+from gate.judges.evidence.question import shown_document
 from gate.judges.evidence.rubric import RubricFile
 from gate.model.errors import BadInput, CallFailed
 from gate.model.results import Judgement, Kind, unmeasured
@@ -19,9 +20,11 @@ LARGEST_KEPT_SOURCE = 4000  # characters; a larger one would be repeated in the 
 SOURCES = "sources"
 
 
-class Gatherer:
+class SubjectBuilder:
+    """The reader of a suite's artifacts and sources, which adds them to each trial's subject."""
+
     def __init__(self, clients: Clients, dataset: Dataset, files: Sequence[RubricFile], *, is_live: bool) -> None:
-        """Sources on disk are read now: before anything is spent, and before an agent could change them."""
+        """Read the sources on disk, before anything is spent, and before an agent could change them."""
         self._clients, self._folder, self._reader = clients, dataset.folder, ArtifactReader(clients)
         self._written_after = time.time() if is_live else None
         self._declared: dict[str, RubricFile] = {}
@@ -47,16 +50,16 @@ class Gatherer:
             if first.location_of(name) != file.location_of(name):
                 raise BadInput(f"{first.path} and {file.path} give the name {name} to different sources. Rename one.")
             if first is file and not is_remote(source) and not is_per_session(source):
-                self._fix(name)
+                self._read_fixed(name)
 
     def prepare(self) -> None:
-        """Every scenario sees the same facts, as they were before the agent's first prompt."""
+        """Read the remote sources before the first prompt, so that every scenario sees the same facts."""
         unread = [
             n for n, f in self._declared.items() if n not in self._fixed and not is_per_session(f.rubric.sources[n])
         ]
-        self._clients.concurrently([partial(self._fix, name) for name in unread])
+        self._clients.concurrently([partial(self._read_fixed, name) for name in unread])
 
-    def _fix(self, name: str) -> None:
+    def _read_fixed(self, name: str) -> None:
         self._fixed[name] = self._reader.fixed_source(name, self._declared[name])
         if len(as_text(self._fixed[name])) > LARGEST_KEPT_SOURCE:
             self._too_large.add(name)
@@ -65,20 +68,20 @@ class Gatherer:
     def fingerprints(self) -> dict[str, str]:
         return {f"source {name}": fingerprint(value) for name, value in sorted(self._fixed.items())}
 
-    def gather(
-        self, case: Case, seen: Observation, spoken: Subject, files: Sequence[RubricFile]
+    def build(
+        self, case: Case, seen: Observation, conversation: Subject, files: Sequence[RubricFile]
     ) -> tuple[Subject, list[Judgement]]:
         """The conversation's subject with its artifacts and sources, and a judgement of whether each could be read."""
         if case.direct or seen.unavailable or not (case.scenario.artifacts or files):
-            return spoken, []
+            return conversation, []
         ids = {"actor": seen.sessions[0].id, "session": seen.sessions[-1].id} if seen.sessions else {}
         artifacts: Document = {}
         sources: Document = {}
         judgements: list[Judgement] = []
-        for name, address in () if excused(case, seen) else case.scenario.artifacts.items():
+        for name, address in () if was_rightly_rejected(case, seen) else case.scenario.artifacts.items():
             found = artifact_judgement(name, None)
             try:
-                artifacts[name] = self._artifact(address, case, spoken, ids)
+                artifacts[name] = self._artifact(address, case, conversation, ids)
             except Unusable as error:
                 found = artifact_judgement(name, str(error))
             except CallFailed as error:
@@ -94,12 +97,12 @@ class Gatherer:
             except CallFailed as error:
                 judgements.append(unmeasured(SOURCES, f"The source {name} cannot be read: {error}", Kind.CODE))
         unread = next((judgement.cause for judgement in judgements if judgement.cause), None)
-        return replace(spoken, artifacts=artifacts, sources=sources, unread=unread), judgements
+        return replace(conversation, artifacts=artifacts, sources=sources, unread=unread), judgements
 
-    def _artifact(self, address: str, case: Case, spoken: Subject, ids: dict[str, str]) -> Json:
+    def _artifact(self, address: str, case: Case, conversation: Subject, ids: dict[str, str]) -> Json:
         if address != FROM_THE_REPLY:
             return self._reader.artifact(address, self._folder, ids, self._written_after if case.converses else None)
-        value, problem = artifact_in_reply(spoken)
+        value, problem = artifact_in_reply(conversation)
         if problem:
             raise Unusable(problem)
         return value
@@ -112,13 +115,18 @@ class Gatherer:
         return self._reader.source(file.rubric.sources[name], file.path.parent, ids)
 
     def for_the_report(self, subject: Subject, facts: set[str] | None) -> Json:
-        """`facts` names the sources that a judge was shown, and is None if none was asked."""
+        """What the report keeps of a subject. `facts` are the sources that a judge saw, or None if none was asked."""
         if facts is None:
             return {"artifacts": dict(subject.artifacts)} if subject.artifacts else None
         kept = {name: value for name, value in subject.sources.items() if name in facts - self._too_large}
-        return subject.document | {"sources": kept}
+        return shown_document(subject) | {"sources": kept}
 
 
-def excused(case: Case, seen: Observation) -> bool:
-    """A request that was rightly turned away leaves nothing to judge."""
+def was_rightly_rejected(case: Case, seen: Observation) -> bool:
+    """Whether the request was turned away as the scenario expects, which leaves nothing to judge."""
     return seen.rejected and bool(case.refused_turns(len(case.steps)))
+
+
+def incompleteness(seen: Observation) -> str | None:
+    """Why a model may not judge this conversation. One that was never traced can be judged on its replies."""
+    return seen.unavailable if seen.untraced else seen.gap

@@ -1,0 +1,27 @@
+"""The local judge: the `model` input as the judge of a suite's `expected` and `assertions`, without AgentCore."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from gate.config.settings import Settings
+from gate.suite.cases import Case
+
+RECORD = "agentcore-eval.admission.json"  # beside the config file, or else in the working directory
+
+
+def is_wanted(settings: Settings, project: Path, cases: Iterable[Case]) -> bool:
+    """Whether a run has a local judge. A record without a model counts, so that a gate cannot vanish unnoticed."""
+    if not (settings.model or (project / RECORD).exists()):
+        return False
+    conversations = (case for case in cases if case.converses)
+    return any(case.scenario.assertions or any(step.expected for step in case.steps) for case in conversations)
+
+
+def replaces_default_evaluators(settings: Settings, *, is_in_workflow: bool) -> bool:
+    """Whether a run does without AgentCore's default evaluators, and so without an AWS account.
+
+    A workflow that could run them keeps them, since it may have set `model` only for simulated users.
+    """
+    if settings.evaluators or not (settings.model and settings.agent_url):
+        return False
+    return not (is_in_workflow and (settings.tap_key or settings.traces))
