@@ -155,7 +155,7 @@ def _admit_rubric(file: RubricFile, options: AdmitOptions, clients: Clients, bud
 
 def _new_samples(options: AdmitOptions, file: RubricFile, known: list[Sample], clients: Clients) -> list[Sample]:
     """The reviewed judgements that are new or relabelled, as samples. Personal details are replaced."""
-    from gate.authoring.promote import failures as promote
+    from gate.authoring.promote import samples as promote
     from gate.authoring.promote.personal import Anonymiser
 
     report, reviews = options.reviews()

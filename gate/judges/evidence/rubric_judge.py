@@ -11,7 +11,7 @@ from gate.judges.admission.record import ADMISSION, admission_problems, rubric_f
 from gate.judges.cache import AnswerCache
 from gate.judges.evidence.guardrail import signal
 from gate.judges.evidence.judge import ModelJudge, judge_fingerprint
-from gate.judges.evidence.question import items_of
+from gate.judges.evidence.question import items_of, question_about
 from gate.judges.evidence.rubric import Assertion, RubricFile, load_rubrics
 from gate.judges.evidence.subjects import SubjectBuilder, incompleteness, was_rightly_rejected
 from gate.model.budget import Budget
