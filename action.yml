@@ -8,13 +8,15 @@ inputs:
   config:
     description: 'A file of inputs, or none. If unset: agentcore-eval.yaml, where there is one.'
   runtime-arn:
-    description: The agent's runtime. If unset, it is looked up in the project's files.
+    description: 'The agent''s runtime or managed harness: its ARN, or its name in the AgentCore CLI''s project. If unset,
+      it is looked up in the project''s files.'
   qualifier:
     description: The runtime's endpoint. The default is DEFAULT.
   runtime-version:
     description: The version that must be serving.
   dataset:
-    description: 'The suite, in YAML, JSON, JSON Lines or CSV: files, folders or globs, one a line.'
+    description: 'The suite, in YAML, JSON, JSON Lines or CSV: files, folders or globs, one a line. Or a managed dataset,
+      such as NAME@3.'
   prompts:
     description: Prompts, one a line, instead of a dataset.
   ignore-keys:
@@ -54,9 +56,15 @@ inputs:
     description: 'Stored traces to score instead of invoking an agent: files, folders or globs, or archive:RUN. With none,
       the agent is invoked and only its replies are checked.'
   agent-url:
-    description: An agent outside AgentCore that serves its HTTP contract. Without tap-key, no spans are read.
+    description: An agent outside AgentCore. Without tap-key, no spans are read.
   agent-command:
-    description: A shell command that serves the agent at agent-url, or on port 8080, for this run.
+    description: A shell command that serves the agent at agent-url, or on port 8080 (9000 for A2A), for this run.
+  protocol:
+    description: 'How to talk to the agent: http, a2a or agui. If unset: the runtime''s own, or else http.'
+  harness-prompt:
+    description: A file with the system prompt to test a managed harness with, in place of the deployed one.
+  harness-model:
+    description: The id of the model to test a managed harness with, in place of the deployed one.
   tap-key:
     description: Fetch spans from the agent's tap instead of CloudWatch.
   traffic:

@@ -29,7 +29,8 @@ def carried(trial: Trial, retired: Container[str]) -> Trial:
     judgements = (
         j.replace(tokens=None) for j in trial.judgements if j.evaluator not in retired or j.kind is not Kind.QUALITY
     )
-    return trial.replace(judgements=tuple(judgements))
+    simulation = trial.simulation and trial.simulation.replace(tokens=None)
+    return trial.replace(judgements=tuple(judgements), simulation=simulation)
 
 
 def joined(case: Case, scored: ScenarioResult, before: ScenarioResult, retired: Container[str]) -> ScenarioResult:

@@ -79,6 +79,7 @@ class Response:
     headers: Mapping[str, str]
     text: str
     seconds: float
+    binary: bytes = b""  # the body of an AWS event stream, which is not text
 
     @property
     def streamed(self) -> bool:
@@ -148,9 +149,9 @@ class Http:
         )
 
         def so_far(answer: requests.Response) -> Response:
-            return Response(
-                answer.status_code, answer.headers, received.decode(errors="replace"), time.monotonic() - started
-            )
+            is_binary = "vnd.amazon.eventstream" in answer.headers.get("Content-Type", "")
+            text, binary = ("", bytes(received)) if is_binary else (received.decode(errors="replace"), b"")
+            return Response(answer.status_code, answer.headers, text, time.monotonic() - started, binary)
 
         try:
             with self._watchdog.watching(timeout, cancellable=cancellable) as exchange:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from gate.config.managed_dataset import ManagedDataset
 from gate.config.settings import INPUTS, SECRET_INPUTS, Settings, as_typed
 from gate.model.errors import BadInput, suggest
 from gate.model.values import Json, fingerprint
@@ -13,7 +14,17 @@ from gate.parsing.formats import read_tree
 from gate.parsing.keys import squeezed
 
 NAMES = ("agentcore-eval.yaml", "agentcore-eval.yml")
-_PATHS = ("dataset", "traces", "merge", "template", "cdk-outputs", "output-dir", "baseline", "archive")
+_PATHS = (
+    "dataset",
+    "traces",
+    "merge",
+    "template",
+    "cdk-outputs",
+    "output-dir",
+    "baseline",
+    "archive",
+    "harness-prompt",
+)
 _NOT_A_PATH = re.compile(r"(none|archive)$|archive:|\w+://|~", re.IGNORECASE)
 _MODES = ("traces", "merge", "traffic", "online")
 _DEPLOYED = ("runtime-arn", "cdk-outputs")
@@ -91,6 +102,8 @@ def _typed(value: Json, where: str) -> str:
 def _from(folder: Path, name: str, value: str) -> str:
     """The value with its paths, which start at the file's folder, made to start at the working directory."""
     if name not in _PATHS or folder == Path():
+        return value
+    if name == "dataset" and (ManagedDataset.named_by(value) or not Path(value).suffix):  # a name, and not a file
         return value
     lines = filter(None, map(str.strip, value.split("\n")))
     return "\n".join(line if _NOT_A_PATH.match(line) else os.path.normpath(folder / line) for line in lines)

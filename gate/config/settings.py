@@ -47,6 +47,15 @@ def _arn(arn: str) -> str:
     return arn
 
 
+def _arn_or_name(given: str) -> str:
+    """An ARN, or a name that the plan looks up in the project's files."""
+    return given if re.fullmatch(r"[a-zA-Z]\w*", given) else _arn(given)
+
+
+def _protocol(value: Json) -> Json:
+    return value.lower().replace("-", "").replace("_", "") if isinstance(value, str) else value
+
+
 def web_address(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
@@ -73,13 +82,17 @@ class Settings(Value):
     config: str | None = Field(
         None, description="A file of inputs, or none. If unset: agentcore-eval.yaml, where there is one."
     )
-    runtime_arn: Arn | None = Field(
-        None, description="The agent's runtime. If unset, it is looked up in the project's files."
+    runtime_arn: Annotated[str, AfterValidator(_arn_or_name)] | None = Field(
+        None,
+        description="The agent's runtime or managed harness: its ARN, or its name in the AgentCore CLI's project. "
+        "If unset, it is looked up in the project's files.",
     )
     qualifier: str = Field("DEFAULT", pattern=r"^[a-zA-Z]\w{0,47}$", description="The runtime's endpoint.")
     runtime_version: str | None = Field(None, pattern=r"^[1-9]\d*$", description="The version that must be serving.")
     dataset: Annotated[tuple[str, ...], BeforeValidator(_lines)] = Field(
-        (), description="The suite, in YAML, JSON, JSON Lines or CSV: files, folders or globs, one a line."
+        (),
+        description="The suite, in YAML, JSON, JSON Lines or CSV: files, folders or globs, one a line. "
+        "Or a managed dataset, such as NAME@3.",
     )
     prompts: str | None = Field(None, description="Prompts, one a line, instead of a dataset.")
     ignore_keys: Annotated[tuple[str, ...], BeforeValidator(_items)] = Field(
@@ -124,10 +137,22 @@ class Settings(Value):
     )
     agent_url: Url | None = Field(
         None,
-        description="An agent outside AgentCore that serves its HTTP contract. Without tap-key, no spans are read.",
+        description="An agent outside AgentCore. Without tap-key, no spans are read.",
     )
     agent_command: str | None = Field(
-        None, description="A shell command that serves the agent at agent-url, or on port 8080, for this run."
+        None,
+        description="A shell command that serves the agent at agent-url, or on port 8080 (9000 for A2A), for this run.",
+    )
+    protocol: Annotated[Literal["http", "a2a", "agui"], BeforeValidator(_protocol)] | None = Field(
+        None, description="How to talk to the agent: http, a2a or agui. If unset: the runtime's own, or else http."
+    )
+    harness_prompt: Path | None = Field(
+        None, description="A file with the system prompt to test a managed harness with, in place of the deployed one."
+    )
+    harness_model: str | None = Field(
+        None,
+        pattern=r"^[A-Za-z0-9_.:/@-]+$",
+        description="The id of the model to test a managed harness with, in place of the deployed one.",
     )
     tap_key: SecretStr | None = Field(None, description="Fetch spans from the agent's tap instead of CloudWatch.")
     traffic: str | None = Field(
@@ -225,7 +250,7 @@ class Settings(Value):
     @property
     def region(self) -> str | None:
         arns = [self.runtime_arn] if self.runtime_arn else self.mcp_runtime_arn
-        return Runtime.at(arns[0]).region if arns else None
+        return Runtime.at(arns[0]).region if arns and arns[0].startswith("arn:") else None
 
 
 INPUTS = {input_name(name): field for name, field in Settings.model_fields.items() if not field.exclude}

@@ -26,7 +26,12 @@ _MUST_AGREE = {
     "repeats": "repeats",
     "gate_on": "gate-on",
 }
-_MUST_AGREE_EVEN_IF_UNSET = {"commit": "commit", "run_id": "workflow run or uncommitted changes", "only": "filter"}
+_MUST_AGREE_EVEN_IF_UNSET = {
+    "commit": "commit",
+    "run_id": "workflow run or uncommitted changes",
+    "only": "filter",
+    "overrides": "harness-prompt or harness-model",
+}
 
 
 class Merge(Measurement):

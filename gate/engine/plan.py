@@ -9,21 +9,22 @@ from typing import Self
 
 from pydantic import SecretStr
 
-from gate.archive.contents import with_rubrics
+from gate.archive.contents import SUITE, with_rubrics
 from gate.clients.bundle import Clients
 from gate.config import discovery
 from gate.config.file import Configured
 from gate.config.git import checkout_for
+from gate.config.managed_dataset import ManagedDataset
+from gate.config.overrides import Overrides
+from gate.config.runtime import LOCAL_PORTS
 from gate.config.settings import Settings
 from gate.engine.suite_files import suite_files
 from gate.model.errors import BadInput, listing
 from gate.model.results import Checkout, Run
 from gate.model.values import Json
 from gate.suite.cases import Dataset
-from gate.suite.load import load_suites, typed_prompts
+from gate.suite.load import load_suites, suite_in, typed_prompts
 from gate.suite.model import Suite
-
-LOCAL_AGENT = "http://127.0.0.1:8080"  # the port of AgentCore's HTTP contract
 
 
 class Mode(Enum):
@@ -60,6 +61,18 @@ class Plan:
     config: Configured = field(default_factory=lambda: Configured({}, {}))
     checkout: Checkout = field(default_factory=Checkout)
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    overrides: Overrides = field(default_factory=Overrides)
+    downloaded: Mapping[str, bytes] = field(default_factory=dict)  # a managed dataset, as the archive keeps it
+
+    @property
+    def managed_dataset(self) -> ManagedDataset | None:
+        """The managed dataset that is the suite. Until `with_managed_dataset`, the plan has none of its cases."""
+        return ManagedDataset.named_by(self.settings.dataset)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the report must say of where the suite and the agent's configuration came from."""
+        return (*self.overrides.notes, *([self.managed_dataset.note] if self.managed_dataset else []))
 
     @property
     def sends_requests(self) -> bool:
@@ -71,6 +84,16 @@ class Plan:
         """Whether a live run fetches spans. Outside AgentCore, only the tap can hand them over."""
         settings = self.settings
         return not settings.spans_off and bool(settings.tap_key or not settings.agent_url)
+
+    def with_managed_dataset(self, clients: Clients) -> Self:
+        """The plan with the scenarios of the managed dataset that it names, which are read from AgentCore."""
+        if not (managed := self.managed_dataset) or self.downloaded:
+            return self
+        from gate.clients.datasets import download
+
+        content, name = download(clients.aws, managed), managed.path.name
+        dataset = with_rubrics(suite_in(content, name, managed.path, self.settings.ignore_keys))
+        return replace(self, dataset=dataset, downloaded={SUITE + name: content})
 
     def with_secret(self, clients: Clients) -> Self:
         """The plan with the inputs that `secret-id` holds, which are read from Secrets Manager."""
@@ -96,6 +119,7 @@ class Plan:
             attempt=self.checkout.attempt,
             evaluators=settings.evaluators,
             config=self.config.fingerprints,
+            overrides=self.overrides.summary,
             **particulars,
         )
 
@@ -103,19 +127,26 @@ class Plan:
 def make_plan(settings: Settings, checkout: Checkout | None = None, dataset: Dataset | None = None) -> Plan:
     """Read the suite, and fill the unset inputs from the project's files. No request is made."""
     started, mode = datetime.now(UTC), Mode.of(settings)
-    dataset = dataset or load_dataset(settings)
     settings, outputs = discovery.with_outputs(settings)
+    settings = discovery.with_project_names(settings)
+    dataset = dataset or load_dataset(settings)
     if settings.agent_command:
         key = settings.tap_key or SecretStr(secrets.token_hex(16))
-        settings = settings.replace(agent_url=settings.agent_url or LOCAL_AGENT, tap_key=key)
-    talks = mode is Mode.LIVE and not settings.agent_url and any(case.converses for case in dataset.cases)
+        local = f"http://127.0.0.1:{LOCAL_PORTS[settings.protocol or 'http']}"
+        settings = settings.replace(agent_url=settings.agent_url or local, tap_key=key)
+    converses = ManagedDataset.named_by(settings.dataset) or any(case.converses for case in dataset.cases)
+    talks = mode is Mode.LIVE and not settings.agent_url and converses
     if (talks or mode is Mode.BATCH) and not settings.runtime_arn:
         settings = settings.replace(runtime_arn=discovery.find_agent())
-    return Plan(mode, settings, dataset, outputs, checkout=checkout or checkout_for(settings), started=started)
+    overrides = Overrides.of(settings) if mode is Mode.LIVE else Overrides()
+    checkout = checkout or checkout_for(settings)
+    return Plan(mode, settings, dataset, outputs, checkout=checkout, started=started, overrides=overrides)
 
 
 def load_dataset(settings: Settings) -> Dataset:
     """The suite that the settings name, with its rubrics' checks. Only a live run must have one."""
+    if managed := ManagedDataset.named_by(settings.dataset):
+        return Dataset(Suite(), path=managed.path)  # `Plan.with_managed_dataset` fills it
     dataset = Dataset(Suite())
     if settings.dataset:
         dataset = load_suites(suite_files(settings.dataset), settings.ignore_keys)

@@ -137,7 +137,7 @@ class Rescore(Measurement):
         run, past = findings.run, self._past.report.run
         has_only_its_scenarios = len(self._dataset.cases) >= len(findings.scenarios)
         return run.replace(
-            **past.model_dump(include={"commit", "agent", "agent_version", "expects_tools"}),
+            **past.model_dump(include={"commit", "agent", "agent_version", "overrides", "expects_tools"}),
             exam=self._dataset.fingerprint if has_only_its_scenarios else run.exam,
             branch=None,
             shard=run.shard or past.shard,

@@ -18,7 +18,7 @@ from gate.verdict.conclude import conclude
 def run(plan: Plan, clients: Clients, redactor: Redactor, folder: OutputFolder, parts: Parts) -> Report:
     """Carry out a plan. Whatever goes wrong, short of bad input, ends in a report that says so."""
     try:
-        return _run(plan.with_secret(clients), clients, redactor, folder, parts)
+        return _run(plan.with_managed_dataset(clients).with_secret(clients), clients, redactor, folder, parts)
     except BadInput:
         raise
     except GateError as error:
@@ -42,7 +42,8 @@ def _run(plan: Plan, clients: Clients, redactor: Redactor, folder: OutputFolder,
         history.claim()
         # Only now, since the inputs may name the last run's files, and bad input must not cost its traces.
         folder.set_aside_earlier_run(still_needed=(*plan.settings.traces, *plan.settings.merge))
-        findings = redacted(measurement.measure(), redactor)
+        found = measurement.measure()
+        findings = redacted(found.replace(notes=tuple(dict.fromkeys(plan.notes + found.notes))), redactor)
         history.baseline = measurement.baseline or history.baseline
         return history.conclude(findings, lambda: measurement.archive_files(findings))
 

@@ -37,7 +37,9 @@ class SuiteRun(Measurement):
         self.answers = AnswerCache(records=bool(settings.archive or settings.shard), earlier=dict(earlier_answers))
         self.scorer = Scorer(settings, dataset, clients, self.answers, parts.judge, is_live=plan.mode is Mode.LIVE)
         # Read now, since the files may be edited while the run goes on.
-        self._suite_files = contents.suite_files(plan.dataset, settings.prompts) if settings.archive else {}
+        self._suite_files = (
+            contents.suite_files(plan.dataset, settings.prompts) | dict(plan.downloaded) if settings.archive else {}
+        )
 
     def judging(self) -> contents.Judging:
         return contents.judging_of(self.plan.settings, self.answers.given, self._redactor)

@@ -9,6 +9,7 @@ from typing import Literal
 import orjson
 
 from gate.model.errors import BadInput
+from gate.model.simulation import Simulation
 from gate.model.turns import Turn, Usage
 from gate.model.values import Json, Value, validating
 
@@ -123,6 +124,7 @@ class Trial(Value):
     judgements: tuple[Judgement, ...] = ()
     notes: tuple[str, ...] = ()
     subject: Json = None  # what a rubric's judge was shown
+    simulation: Simulation | None = None  # only with a simulated user
 
 
 class ScenarioResult(Value):
@@ -131,6 +133,7 @@ class ScenarioResult(Value):
     id: str
     fingerprint: str  # of all that it asks and expects
     judged_on: str = ""  # a fingerprint of its prompts and ground truth, which is all that a judge's score rests on
+    simulator: str = ""  # a fingerprint of the model that played the user, if one did
     identity: str | None = None
     direct: bool = False  # put straight to the MCP server
     critical: bool = False
@@ -259,6 +262,7 @@ class Cost(Value):
 
     agent_tokens: Usage | None = None
     judge_tokens: Usage | None = None
+    simulator_tokens: Usage | None = None
     agent_dollars: float | None = None
     judge_dollars: float | None = None
     all_judges_priced: bool = True  # the model behind a custom evaluator or a rubric has no known price
@@ -290,6 +294,7 @@ class Run(Value):
     seconds: float = 0
     agent: str | None = None
     agent_version: str | None = None
+    overrides: dict[str, str] = {}  # what a managed harness was sent in place of its deployed configuration
     commit: str | None = None
     branch: str | None = None
     run_id: str | None = None

@@ -10,6 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 from gate.model.calls import ToolCall
 from gate.model.redaction import Redaction, Redactor
 from gate.model.results import Criterion, Evidence, Findings, Judgement, Report, Run, ScenarioResult, Trial
+from gate.model.simulation import Simulation
 from gate.model.turns import Turn
 from gate.model.values import Value, shortened
 
@@ -34,12 +35,13 @@ def _target(redaction: Redaction, text: str) -> str:
 # from the suite or the gate, not from the agent, and must stay whole.
 _EXCEPTIONS: dict[type[Value], dict[str, Hide]] = {
     Run: dict.fromkeys(("run_id", "agent", "agent_version", "commit", "branch", "dataset", "only"), _secrets_only)
-    | dict.fromkeys(("exam", "fingerprints", "evaluators", "config"), _secrets_only),
+    | dict.fromkeys(("exam", "fingerprints", "evaluators", "config", "overrides"), _secrets_only),
     Criterion: dict.fromkeys(("id", "fingerprint"), _secrets_only),
     ScenarioResult: dict.fromkeys(
-        ("id", "fingerprint", "judged_on", "prompts", "identity", "tags", "scores"), _secrets_only
+        ("id", "fingerprint", "judged_on", "simulator", "prompts", "identity", "tags", "scores"), _secrets_only
     ),
     Trial: {"session_ids": _secrets_only},
+    Simulation: dict.fromkeys(("user", "simulator"), _secrets_only),
     Turn: {"trace_id": _secrets_only, "model": _secrets_only}
     | dict.fromkeys(("offered_tools", "listed_tools"), Redaction.identifier),
     ToolCall: {"name": Redaction.identifier, "span_id": _secrets_only},

@@ -26,6 +26,7 @@ def serialised(session: Session, case: Case, redactor: Redactor) -> str:
     redaction = redactor.within(case.id, _tools_in(session), stand_ins=True)
     if redactor.values or redaction.patterns:
         documents = [_part(document, redaction) for document in documents]
+    documents = caller_view.with_simulation(documents, session.simulation)
     return redactor.secrets.scrub(orjson.dumps({session.id: documents}).decode())
 
 

@@ -35,7 +35,10 @@ class AgentProcess:
         address = urlsplit(url)
         self._command, self._folder = command, folder
         self._address = str(address.hostname), address.port or (443 if address.scheme == "https" else 80)
-        self._variables = {"PORT": str(self._address[1]), "PYTHONUNBUFFERED": "1", **variables}
+        self._variables = dict.fromkeys(("PORT", "A2A_PORT"), str(self._address[1])) | {
+            "PYTHONUNBUFFERED": "1",
+            **variables,
+        }
         self._process: subprocess.Popen[str] | None = None
         self._output: deque[str] = deque(maxlen=LINES_KEPT)
         self._reader = threading.Thread(target=self._read_output, name="gate-agent-output", daemon=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from gate.model.simulation import Simulation
 from gate.model.turns import Turn
 from gate.model.values import Document, section
 
@@ -17,6 +18,7 @@ _TEXTS = {
 }
 _SENT = f"{PREFIX}sent"
 _INCOMPLETE = f"{PREFIX}incomplete"
+_SIMULATION = f"{PREFIX}simulation"
 
 
 def with_caller_view(
@@ -35,6 +37,21 @@ def with_caller_view(
 
 def was_saved_incomplete(documents: Iterable[Document]) -> bool:
     return any(_INCOMPLETE in section(document, "attributes") for document in documents)
+
+
+def with_simulation(documents: list[Document], simulation: Simulation | None) -> list[Document]:
+    """The documents, with the record of their simulated user on the first."""
+    if not (simulation and documents):
+        return documents
+    first, *others = documents
+    record = {_SIMULATION: simulation.model_dump_json(exclude={"tokens"})}  # scoring it again spends none
+    return [first | {"attributes": section(first, "attributes") | record}, *others]
+
+
+def simulation_in(documents: Iterable[Document]) -> Simulation | None:
+    """The record that `with_simulation` left. Raises ValueError if it cannot be read."""
+    records = (section(document, "attributes").get(_SIMULATION) for document in documents)
+    return next(map(Simulation.model_validate_json, filter(None, records)), None)
 
 
 def _marked(document: Document, turn: Turn | None) -> Document:

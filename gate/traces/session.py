@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from gate.model.errors import listing
+from gate.model.simulation import Simulation
 from gate.model.turns import Turn
 from gate.model.values import Document
 from gate.traces import completeness
-from gate.traces.caller_view import as_the_caller_saw_it, caller_views, was_saved_incomplete
+from gate.traces.caller_view import as_the_caller_saw_it, caller_views, simulation_in, was_saved_incomplete
 from gate.traces.calls import History
 from gate.traces.completeness import repeats
 from gate.traces.documents import cleaned, identity, is_telemetry, scope_of
@@ -33,6 +34,7 @@ class Session:
     gaps: tuple[str, ...] = ()  # while there are any, no judge may see the session
     notes: tuple[str, ...] = ()
     lacks_agent_span: bool = False  # a turn has no outermost agent span, which is the last to be exported
+    simulation: Simulation | None = None  # of the conversation that it belongs to, if its user was simulated
 
     def lacking(self, gap: str) -> "Session":
         return replace(self, gaps=(gap, *self.gaps))
@@ -103,6 +105,7 @@ def _as_stored(session_id: str, readings: list[Reading], documents: list[Documen
         gaps=tuple(gaps),
         notes=() if all(map(completeness.is_rooted, traces)) else (_NOT_ROOTED,),
         lacks_agent_span=not all(trace.agents for trace in traces),
+        simulation=simulation_in(documents),
     )
 
 

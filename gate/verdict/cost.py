@@ -32,9 +32,11 @@ def cost_of(findings: Findings) -> Cost:
     listed *= 1 - BATCH_DISCOUNT * (findings.run.source == "batch")
     agent, price = Usage.of(turn.tokens for turn in turns), findings.run.agent_price
     times = [turn.seconds for turn in turns if turn.seconds is not None]
+    simulations = [trial.simulation for s in findings.scenarios for trial in s.trials if trial.simulation]
     return Cost(
         agent_tokens=agent,
         judge_tokens=Usage.of(judgement.tokens for judgement in judged),
+        simulator_tokens=Usage.of(simulation.tokens for simulation in simulations),
         agent_dollars=round(dollars(agent, price), 6) if agent and price else None,
         judge_dollars=round(listed + custom * CUSTOM_PER_EVALUATION, 6) if builtin or custom else None,
         all_judges_priced=len(builtin) == len(judged),
@@ -57,4 +59,6 @@ def cost_phrases(cost: Cost) -> list[str]:
         phrases.append(
             spent("judges", cost.judge_tokens, cost.judge_dollars, "about" if cost.all_judges_priced else "at least")
         )
+    if cost.simulator_tokens:
+        phrases.append(spent("simulated users", cost.simulator_tokens, None))
     return phrases

@@ -16,12 +16,19 @@ class Pair(NamedTuple):
     new: ScenarioResult
 
     @property
+    def has_another_simulator(self) -> bool:
+        """Whether another model played the user, which alone can move a score by several points."""
+        return bool(self.old.simulator and self.new.simulator) and self.old.simulator != self.new.simulator
+
+    @property
     def is_unchanged(self) -> bool:
-        return self.old.fingerprint == self.new.fingerprint
+        return self.old.fingerprint == self.new.fingerprint and not self.has_another_simulator
 
     @property
     def is_judged_alike(self) -> bool:
         """Whether the prompts and ground truth are the same, whatever became of the checks."""
+        if self.has_another_simulator:
+            return False
         if self.is_unchanged:
             return True
         if self.old.judged_on and self.new.judged_on:

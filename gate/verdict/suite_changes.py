@@ -42,6 +42,10 @@ def _of_settings(before: Run, after: Run) -> Iterator[str]:
         yield "gate-on went from interval to score."
     if before.dataset and after.dataset and PurePath(before.dataset).name != PurePath(after.dataset).name:
         yield f"The baseline was run with the suite {before.dataset}."
+    for name in sorted(before.overrides.keys() | after.overrides.keys()):
+        was, now = (run.overrides.get(name, "the deployed one") for run in (before, after))
+        if was != now:
+            yield f"The harness's {name} was {was} in the baseline, and is {now} in this run."
     keys = sorted(before.config.keys() | after.config.keys())
     yield from _sentence("Changed in the config file", [k for k in keys if before.config.get(k) != after.config.get(k)])
     old, new = before.fingerprints, after.fingerprints
@@ -52,11 +56,13 @@ def _of_settings(before: Run, after: Run) -> Iterator[str]:
 
 def _of_scenarios(before: Findings, after: Findings, pairs: Sequence[Pair]) -> Iterator[str]:
     kept, known = {pair.old.id for pair in pairs}, {pair.new.id for pair in pairs}
-    edited = [pair for pair in pairs if not pair.is_unchanged]
+    edited = [pair for pair in pairs if pair.old.fingerprint != pair.new.fingerprint]
+    simulated_anew = [pair.new.id for pair in pairs if pair.has_another_simulator]
     sentences = {
         "Scenarios removed": [s.id for s in before.scenarios if s.id not in kept and not after.run.is_partial],
         "Scenarios edited, and so not compared": [pair.new.id for pair in edited if not pair.is_judged_alike],
         "Scenarios with other checks, whose scores are still compared": [p.new.id for p in edited if p.is_judged_alike],
+        "Not compared, since the simulated user has another model or other instructions": simulated_anew,
         "Scenarios renamed": [f"{old.id} to {new.id}" for old, new in pairs if old.id != new.id],
         "Scenarios added": [scenario.id for scenario in after.scenarios if scenario.id not in known],
     }

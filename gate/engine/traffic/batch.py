@@ -34,6 +34,7 @@ from gate.model.values import Document
 from gate.suite.cases import Case, case_of_session
 from gate.suite.load import MOST_SCENARIOS
 from gate.suite.select import chosen, in_shard
+from gate.targets.readiness import hosting_runtime
 
 SESSIONS_A_JOB = 500  # past this, the service scores only the newest
 EVALUATORS_A_JOB = 10
@@ -66,10 +67,11 @@ class Batch(Measurement):
         self._judged: dict[str, list[Judgement]] = defaultdict(list)  # by scenario
 
     def archive_files(self, findings: Findings) -> Mapping[str, bytes]:
-        return contents.suite_files(self._plan.dataset, None)
+        return contents.suite_files(self._plan.dataset, None) | dict(self._plan.downloaded)
 
     def measure(self) -> Findings:
         clients, settings = self._clients, self._plan.settings
+        self._runtime = hosting_runtime(clients.aws, self._runtime)
         try:
             groups = span_groups(clients.aws, self._runtime)
             self._add_sessions(self._sessions_in(groups, self._window) if self._window else self._ids)
