@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gate.api import FrontEnd, run_gate
+from gate.config.discovery import with_project_names
 from gate.config.file import with_config
 from gate.config.settings import Settings
 from gate.engine.measurement import Parts
@@ -27,7 +28,7 @@ def ask(prompts: Sequence[str], identity: str | None, inputs: Mapping[str, str],
     settings = Settings.from_inputs(kept)
     if settings.traces or settings.traffic or settings.online or settings.merge:
         raise BadInput("These inputs score sessions that have already happened, so there is no agent to ask.")
-    dataset = load_dataset(settings) if settings.dataset else Dataset(Suite())
+    dataset = load_dataset(with_project_names(settings)) if settings.dataset else Dataset(Suite())
     if identity not in (known := {None, DEFAULT, ANONYMOUS, *dataset.suite.identities}):
         raise BadInput(f"There is no identity {identity}. {suggest(str(identity), filter(None, known))}")
     with validating("PROMPT"):
@@ -35,4 +36,6 @@ def ask(prompts: Sequence[str], identity: str | None, inputs: Mapping[str, str],
         scenario = Scenario.model_validate({key: value for key, value in written.items() if value})
     suite = dataset.suite.replace(checks=(), rubrics=(), side_effects=(), pass_rate=None)
     parts = Parts(dataset=replace(dataset, suite=suite, cases=tuple(cases_of(scenario, suite))))
-    return run_gate(configured._replace(inputs=kept | {"evaluators": "none"}), FrontEnd(console), parts).report
+    return run_gate(
+        configured._replace(inputs=kept | {"evaluators": "none", "dataset": ""}), FrontEnd(console), parts
+    ).report

@@ -100,9 +100,11 @@ def with_project_names(settings: Settings) -> Settings:
     if settings.evaluators:
         ids = project.deployed("evaluatorId")
         settings = settings.replace(evaluators=tuple(_with_id(entry, ids) for entry in settings.evaluators))
-    if settings.dataset and not settings.dataset.suffix:
-        settings = settings.replace(dataset=_dataset_named(str(settings.dataset), project))
-    return settings
+    return (
+        settings.replace(dataset=tuple(_dataset_named(name, project) for name in settings.dataset))
+        if settings.dataset
+        else settings
+    )
 
 
 def _agent_named(name: str) -> str:
@@ -118,10 +120,12 @@ def _checked(arn: str) -> str:
         return TypeAdapter(Arn).validate_python(arn)
 
 
-def _dataset_named(text: str, project: CliProject) -> Path:
+def _dataset_named(text: str, project: CliProject) -> str:
+    if Path(text).suffix or Path(text).exists():
+        return text
     if ManagedDataset.named_by(text):
-        return Path(_with_id(text, project.deployed("datasetId")))
-    return project.dataset_file(text) or Path(text)
+        return _with_id(text, project.deployed("datasetId"))
+    return str(project.dataset_file(text) or text)
 
 
 def _with_id(text: str, ids: dict[str, set[str]]) -> str:

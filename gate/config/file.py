@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from gate.config.managed_dataset import ManagedDataset
 from gate.config.settings import INPUTS, SECRET_INPUTS, Settings, as_typed
 from gate.model.errors import BadInput, suggest
 from gate.model.values import Json, fingerprint
@@ -103,7 +102,9 @@ def _from(folder: Path, name: str, value: str) -> str:
     """The value with its paths, which start at the file's folder, made to start at the working directory."""
     if name not in _PATHS or folder == Path():
         return value
-    if name == "dataset" and (ManagedDataset.named_by(value) or not Path(value).suffix):  # a name, and not a file
-        return value
-    lines = filter(None, map(str.strip, value.split("\n")))
-    return "\n".join(line if _NOT_A_PATH.match(line) else os.path.normpath(folder / line) for line in lines)
+
+    def moved(line: str) -> str:
+        is_a_name = name == "dataset" and re.fullmatch(r"[\w\s@-]+|arn:.*", line) and not (folder / line).exists()
+        return line if is_a_name or _NOT_A_PATH.match(line) else os.path.normpath(folder / line)
+
+    return "\n".join(map(moved, filter(None, map(str.strip, value.split("\n")))))

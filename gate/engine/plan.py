@@ -67,7 +67,7 @@ class Plan:
     @property
     def managed_dataset(self) -> ManagedDataset | None:
         """The managed dataset that is the suite. Until `with_managed_dataset`, the plan has none of its cases."""
-        return ManagedDataset.named_by(self.settings.dataset)
+        return _managed_dataset(self.settings)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -134,7 +134,7 @@ def make_plan(settings: Settings, checkout: Checkout | None = None, dataset: Dat
         key = settings.tap_key or SecretStr(secrets.token_hex(16))
         local = f"http://127.0.0.1:{LOCAL_PORTS[settings.protocol or 'http']}"
         settings = settings.replace(agent_url=settings.agent_url or local, tap_key=key)
-    converses = ManagedDataset.named_by(settings.dataset) or any(case.converses for case in dataset.cases)
+    converses = _managed_dataset(settings) or any(case.converses for case in dataset.cases)
     talks = mode is Mode.LIVE and not settings.agent_url and converses
     if (talks or mode is Mode.BATCH) and not settings.runtime_arn:
         settings = settings.replace(runtime_arn=discovery.find_agent())
@@ -145,7 +145,7 @@ def make_plan(settings: Settings, checkout: Checkout | None = None, dataset: Dat
 
 def load_dataset(settings: Settings) -> Dataset:
     """The suite that the settings name, with its rubrics' checks. Only a live run must have one."""
-    if managed := ManagedDataset.named_by(settings.dataset):
+    if managed := _managed_dataset(settings):
         return Dataset(Suite(), path=managed.path)  # `Plan.with_managed_dataset` fills it
     dataset = Dataset(Suite())
     if settings.dataset:
@@ -156,3 +156,10 @@ def load_dataset(settings: Settings) -> Dataset:
         given = f"{listing(settings.dataset)} holds no scenario" if settings.dataset else "There is nothing to ask"
         raise BadInput(f"{given}. Give dataset, a suite file with at least one prompt; or prompts, one a line.")
     return with_rubrics(dataset)
+
+
+def _managed_dataset(settings: Settings) -> ManagedDataset | None:
+    managed = next(filter(None, map(ManagedDataset.named_by, settings.dataset)), None)
+    if managed and len(settings.dataset) > 1:
+        raise BadInput("dataset: a managed dataset cannot be joined with others. Name it alone.")
+    return managed

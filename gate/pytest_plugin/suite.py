@@ -9,10 +9,11 @@ from typing import Any
 import pytest
 
 from gate.api import FrontEnd, run_gate
+from gate.clients.bundle import Clients
 from gate.config.file import NAMES, with_config
 from gate.config.settings import Settings, secrets_from_environment
-from gate.engine.plan import Mode, load_dataset
-from gate.model.errors import BadInput
+from gate.engine.plan import Mode, make_plan
+from gate.model.errors import BadInput, GateError
 from gate.model.results import Report, ScenarioResult, Verdict
 from gate.report.conversation import scenario_lines
 from gate.report.plain import plain_lines
@@ -46,12 +47,13 @@ class SuitePlugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
         try:
-            settings = Settings.from_inputs(with_config(self._inputs).inputs)
-            cases = chosen(load_dataset(settings).cases, settings.only)
-        except BadInput as error:
+            plan = make_plan(Settings.from_inputs(with_config(self._inputs).inputs))
+            with Clients(plan.settings.region) as clients:
+                cases = chosen(plan.with_managed_dataset(clients).dataset.cases, plan.settings.only)
+        except GateError as error:
             raise pytest.UsageError(str(error)) from None
-        self._all = [case for case in cases if in_shard(case, settings.shard)]
-        if not self._all or Mode.of(settings) not in (Mode.LIVE, Mode.STORED):
+        self._all = [case for case in cases if in_shard(case, plan.settings.shard)]
+        if not self._all or plan.mode not in (Mode.LIVE, Mode.STORED):
             raise pytest.UsageError("--agentcore-eval needs a suite with scenarios. Use `agentcore-eval run` instead.")
         by_file: dict[Path, list[Case]] = {}
         for case in self._all:

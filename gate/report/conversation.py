@@ -32,6 +32,8 @@ def trial_lines(trial: Trial, *, in_full: bool = False) -> Iterator[str]:
         yield from ("", f"Turn {number}" + (f" ({turn.seconds:g} s)" if turn.seconds is not None else ""))
         yield from _turn_lines(turn, in_full)
         yield from _judgement_lines([j for j in trial.judgements if j.turn == number])
+    if simulation := trial.simulation:
+        yield from ("", f"The simulated conversation ended after {simulation.turns} turns because {simulation.ending}.")
     if overall := [j for j in trial.judgements if not j.turn or j.turn > len(trial.turns)]:
         yield from ("", "Whole scenario", *_judgement_lines(overall))
     for note in trial.notes:
