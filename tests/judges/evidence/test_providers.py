@@ -47,4 +47,4 @@ def test_a_legacy_model_is_named_as_the_cause(desk, cloud):
     outcome = desk.run()
 
     assert outcome.status == INCONCLUSIVE
-    assert "name a current model as the judge" in outcome.reasons
+    assert "name a current model" in outcome.reasons
