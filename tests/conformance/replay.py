@@ -78,6 +78,7 @@ def run_gate(examples, folder, evaluators="none", url=None):
 
 def mistakes(examples, report):
     scenarios = {scenario["id"]: scenario for scenario in report["scenarios"]}
+    assert len(scenarios) == len(examples), report["reasons"]
     return [f"{each.id}: {mistake}" for each in examples if (mistake := each.mistake_in(scenarios[each.id]))]
 
 
