@@ -16,6 +16,8 @@ class ToolCall(Value):
     failed: bool = False  # true of a denied call too
     denied: bool = False  # the framework or a person refused it, so the tool never ran
     paused: bool = False  # it waits for approval
+    stubbed: bool = False  # a stub answered, so the tool never ran
+    stub: str | None = None  # the id of the stub that answered the call or let it through, if one matched
     span_id: str | None = None  # a denied or paused call may have no span
     start: float = 0  # seconds into the turn
     seconds: float = 0

@@ -24,9 +24,17 @@ def count_calls(scenarios: Iterable[ScenarioResult]) -> CallCounts:
 
 
 def no_tool_worked(scenarios: Iterable[ScenarioResult]) -> bool:
-    """Whether the agent answered, and no call of its succeeded or ended as a check expected."""
+    """Whether the agent answered, and no call of its succeeded or ended as a check expected.
+
+    A stubbed call says nothing about the real tools, so it counts only where there is no other: it shows that the
+    agent has tools.
+    """
     trials = list(answered_trials(scenarios))
-    return bool(trials) and not any(_ended_well(call, trial) for trial in trials for call in _calls_of(trial))
+    calls = [(call, trial) for trial in trials for call in _calls_of(trial)]
+    real = [(call, trial) for call, trial in calls if not call.stubbed]
+    if calls and not real:
+        return False
+    return bool(trials) and not any(_ended_well(call, trial) for call, trial in real)
 
 
 def _calls_of(trial: Trial) -> Iterator[ToolCall]:
