@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gate.api import evaluate
+    from gate.checks.python.subject import Subject
     from gate.conversation.user import User
     from gate.judges.protocol import Judge
     from gate.model.errors import BadInput
@@ -20,12 +21,13 @@ _HOMES = {
     "Message": "targets.protocol",
     "Report": "model.results",
     "SpanSource": "sources.protocol",
+    "Subject": "checks.python.subject",
     "Target": "targets.protocol",
     "Turn": "model.turns",
     "User": "conversation.user",
     "evaluate": "api",
 }
-__all__ = ["BadInput", "Judge", "Message", "Report", "SpanSource", "Target", "Turn", "User", "evaluate"]
+__all__ = ["BadInput", "Judge", "Message", "Report", "SpanSource", "Subject", "Target", "Turn", "User", "evaluate"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,6 @@
 """A rubric's code checks as an AgentCore code-based evaluator. It reads nothing but the event and its own package."""
 
-from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -28,13 +27,14 @@ class Bundle(Value):
 
     format: Literal[1] = 1
     checks: tuple[Document, ...]  # each one's fields, already validated
-    functions: dict[str, str] = {}  # the text of each python check's file
+    folder: Path = Path()  # where the paths of Python checks start
+    project: Path = Path()
     sources: Document = {}
     artifacts: tuple[str, ...] = ()  # names for the JSON in the reply
 
-    def restored_checks(self) -> Iterator[Check]:
-        for fields in self.checks:
-            yield parse_check(fields, {"functions": self.functions})
+    @cached_property
+    def restored_checks(self) -> list[Check]:
+        return [parse_check(fields, {"folder": self.folder, "project": self.project}) for fields in self.checks]
 
 
 class _Unmeasured(Exception):
@@ -47,7 +47,9 @@ class _Crashed(Exception):
 
 @cache
 def _packaged() -> Bundle:
-    return Bundle.model_validate_json((Path(__file__).parents[2] / BUNDLE).read_bytes())
+    root = Path(__file__).parents[2]
+    bundle = Bundle.model_validate_json((root / BUNDLE).read_bytes())
+    return bundle.replace(folder=root / bundle.folder, project=root / bundle.project)
 
 
 def handler(event: Json, context: object = None) -> Document:
@@ -66,7 +68,7 @@ def evaluate(event: Json, bundle: Bundle) -> Document:
         return _error("BadEvent", f"This is not an event from AgentCore Evaluations ({type(error).__name__}).")
     artifact, problem = artifact_in_reply(Subject(turns))
     subject = Subject(turns, {} if problem else dict.fromkeys(bundle.artifacts, artifact), bundle.sources)
-    checks = list(bundle.restored_checks())
+    checks = bundle.restored_checks
     judgements = [
         *(artifact_judgement(name, problem) for name in bundle.artifacts),
         *(run_check(check, subject) for check in checks),

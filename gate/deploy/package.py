@@ -1,6 +1,7 @@
 """The evaluator's zip file: the gate's own modules that it imports, their libraries, and one rubric."""
 
 import io
+import os
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from modulefinder import ModuleFinder
 from pathlib import Path
 
+from gate.checks.python.check import Python
 from gate.clients.bundle import Clients
 from gate.deploy import evaluator
 from gate.deploy.evaluator import BUNDLE, Bundle
@@ -22,6 +24,11 @@ HANDLER = "gate.deploy.evaluator.handler"
 PLATFORM = "platform.json"
 LARGEST_ZIP = 50 * 10**6  # what Lambda takes in a request
 _ALWAYS = ("pydantic", "orjson", "PyYAML", "regex")
+# gate/__init__.py names these for type checkers alone.
+_LIBRARY_ONLY = ("gate.api", "gate.conversation", "gate.judges", "gate.sources", "gate.targets")
+USERS_CODE = "checks"
+_IMPORTABLE = {"gate", "pydantic", "orjson", "yaml", "regex", *sys.stdlib_module_names}
+_LOAD = "import gate.deploy.evaluator as e; e._packaged().restored_checks"
 _REPLAY = "import json, sys, gate.deploy.evaluator as e; print(json.dumps(e.handler(json.load(sys.stdin))))"
 
 
@@ -41,7 +48,8 @@ def bundle_of(file: RubricFile, artifacts: Sequence[str], clients: Clients) -> B
         raise BadInput(f"{file.path} reads the artifacts {listing(names)}, and the function has only the reply's JSON.")
     return Bundle(
         checks=tuple(check.model_dump(mode="json", exclude_unset=True) for check in rubric.checks),
-        functions={check.file: check.source for check in rubric.checks if check.file},
+        folder=file.path.parent.resolve(),
+        project=Path.cwd(),
         sources={name: ArtifactReader(clients).fixed_source(name, file) for name in rubric.sources},
         artifacts=tuple(names),
     )
@@ -50,10 +58,19 @@ def bundle_of(file: RubricFile, artifacts: Sequence[str], clients: Clients) -> B
 def packaged(bundle: Bundle, target: Platform) -> bytes:
     """The same inputs give the same bytes, so Lambda makes no new version of an unchanged evaluator."""
     needed = [*_ALWAYS, *(["jsonschema"] if any("json_schema" in check for check in bundle.checks) else [])]
-    files = {name: path.read_bytes() for name, path in _own_modules()} | library_files(needed, target)
+    bundle, users_code = _with_users_code(bundle)
+    files = {name: path.read_bytes() for name, path in _own_modules()}
+    if users_code:
+        _run(
+            files | users_code | {BUNDLE: bundle.model_dump_json().encode()},
+            _LOAD,
+            "",
+            "could not load its Python checks",
+        )
+    files |= library_files(needed, target)
     if target.python == THIS_PYTHON:  # Lambda's disk is read-only, so every cold start would compile them again
         files |= _compiled(files)
-    files |= {BUNDLE: bundle.model_dump_json().encode(), PLATFORM: target.model_dump_json().encode()}
+    files |= users_code | {BUNDLE: bundle.model_dump_json().encode(), PLATFORM: target.model_dump_json().encode()}
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name in sorted(files):
@@ -65,10 +82,29 @@ def packaged(bundle: Bundle, target: Platform) -> bytes:
     return packed.getvalue()
 
 
+def _with_users_code(bundle: Bundle) -> tuple[Bundle, dict[str, bytes]]:
+    """The bundle with the paths that it has inside the package, and the Python checks with all that they import."""
+    codes = [check.function.code for check in bundle.restored_checks if isinstance(check, Python)]
+    for code in codes:
+        if lacking := sorted(code.libraries - _IMPORTABLE):
+            raise BadInput(
+                f"{code.path.name} needs {listing(lacking)}, which the package does not carry. It has the standard "
+                "library, pydantic, orjson, PyYAML, regex and your own modules."
+            )
+    texts = {path: text for code in codes for path, text in code.texts}
+    root = os.path.commonpath([bundle.folder, bundle.project, *texts])
+
+    def inside(path: Path) -> Path:
+        return Path(USERS_CODE, path.relative_to(root)) if texts else Path()
+
+    moved = Bundle(**bundle.model_dump() | {"folder": inside(bundle.folder), "project": inside(bundle.project)})
+    return moved, {inside(path).as_posix(): text.encode() for path, text in texts.items()}
+
+
 def _own_modules() -> Iterator[tuple[str, Path]]:
     root = Path(evaluator.__file__).parents[2]
     others = [path.name.partition(".")[0] for path in root.iterdir() if path.name != "gate"]
-    finder = ModuleFinder([str(root)], excludes=others)
+    finder = ModuleFinder([str(root)], excludes=[*others, *_LIBRARY_ONLY])
     finder.import_hook(evaluator.__name__)
     for module in finder.modules.values():
         if path := getattr(module, "__file__", None):
@@ -78,9 +114,7 @@ def _own_modules() -> Iterator[tuple[str, Path]]:
 def _compiled(files: dict[str, bytes]) -> dict[str, bytes]:
     """In a new process, since the bytes of compiled code depend on what else is in memory."""
     with tempfile.TemporaryDirectory() as folder:
-        for name in (name for name in files if name.endswith(".py")):
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, name).write_bytes(files[name])
+        _write({name: content for name, content in files.items() if name.endswith(".py")}, Path(folder))
         options = ["-q", "--invalidation-mode=unchecked-hash", "-s", folder, folder]
         subprocess.run([sys.executable, "-I", "-m", "compileall", *options], check=True)
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in Path(folder).rglob("*.pyc")}
@@ -100,10 +134,25 @@ def opened(path: Path) -> tuple[zipfile.ZipFile, Platform]:
 def replay(path: Path, event: str) -> str:
     """Runs the package's own code and rubric, on this machine's builds of the libraries."""
     archive, _ = opened(path)
+    own = (name for name in archive.namelist() if name.startswith(("gate/", f"{USERS_CODE}/", BUNDLE)))
+    output = _run({name: archive.read(name) for name in own}, _REPLAY, event, "failed on this event")
+    return output.strip().rpartition("\n")[2]  # a python check may print
+
+
+def _run(files: dict[str, bytes], program: str, given: str, failure: str) -> str:
+    """Run a program among these files alone, and return what it prints."""
     with tempfile.TemporaryDirectory() as folder:
-        archive.extractall(folder, [name for name in archive.namelist() if name.startswith(("gate/", BUNDLE))])
-        command = [sys.executable, "-X", "utf8", "-c", f"import sys; sys.path.insert(0, '.'); {_REPLAY}"]
-        ran = subprocess.run(command, input=event, cwd=folder, capture_output=True, encoding="utf-8")
+        _write(files, Path(folder))
+        command = [sys.executable, "-X", "utf8", "-c", f"import sys; sys.path.insert(0, '.'); {program}"]
+        ran = subprocess.run(command, input=given, cwd=folder, capture_output=True, encoding="utf-8")
     if ran.returncode:
-        raise BadInput(f"The function failed on this event: {shortened(ran.stderr.strip().rpartition(chr(10))[2])}")
-    return ran.stdout.strip().rpartition("\n")[2]  # a python check may print
+        lines = [line.strip() for line in ran.stderr.splitlines() if "further information" not in line]
+        raise BadInput(f"The function {failure}: {shortened(lines[-1] if lines else '')}")
+    return ran.stdout
+
+
+def _write(files: dict[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        if (path := (folder / name).resolve()).is_relative_to(folder.resolve()):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)

@@ -6,8 +6,9 @@ import click
 from gate.cli.options import SECRETS_HELP, input_options, inputs_from
 
 OPTIONS = (
-    "config runtime-arn qualifier cdk-outputs agent-url agent-command protocol traces dataset ignore-keys token-endpoint "
-    "client-id scope audience resource secret-id ready-timeout trace-timeout turn-timeout harness-prompt harness-model"
+    "config runtime-arn qualifier cdk-outputs agent-url agent-command protocol traces dataset ignore-keys "
+    "token-endpoint client-id scope audience resource secret-id ready-timeout trace-timeout turn-timeout "
+    "harness-prompt harness-model"
 )
 
 

@@ -1,0 +1,1 @@
+"""Checks that are the user's own Python functions."""
