@@ -69,7 +69,7 @@ def _imports(node: ast.AST, is_optional: bool = False, is_late: bool = False) ->
 
 def _files_of(name: str, folder: Path) -> list[Path]:
     """The files that importing a dotted name from a folder would run."""
-    files = []
+    files: list[Path] = []
     for part in name.split("."):
         if not (folder / part / "__init__.py").is_file() and (folder / f"{part}.py").is_file():
             return [*files, folder / f"{part}.py"]

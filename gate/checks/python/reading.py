@@ -44,7 +44,7 @@ def reads_only_replies(function: ast.FunctionDef) -> bool:
     nodes = list(ast.walk(function))
     parts = [node.attr for node in nodes if isinstance(node, ast.Attribute) and is_subject(node.value)]
     parts += [ast.unparse(n.slice).strip("'") for n in nodes if isinstance(n, ast.Subscript) and is_subject(n.value)]
-    return len(parts) == sum(map(is_subject, nodes)) and set(parts) <= _WITHOUT_SPANS
+    return 0 < len(parts) == sum(map(is_subject, nodes)) and set(parts) <= _WITHOUT_SPANS
 
 
 def _scopes(node: ast.AST) -> list[ast.AST]:

@@ -1,4 +1,5 @@
 import json
+import platform
 import sys
 import textwrap
 import zipfile
@@ -131,7 +132,10 @@ def package(rules):
     write("rubrics/rules.py", rules)
     write("shop_in_lambda.py", "WORD = 'tea'")
     write("rubrics/data.txt", "tea")
-    return packaged(bundle_of(load_rubric(Path("rubrics/r.yaml")), (), Clients()), Platform(python=THIS_PYTHON))
+    return packaged(
+        bundle_of(load_rubric(Path("rubrics/r.yaml")), (), Clients()),
+        Platform(python=THIS_PYTHON, architecture=platform.machine().replace("aarch64", "arm64")),
+    )
 
 
 def test_the_lambda_package_carries_what_a_check_imports():
