@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from gate.conversation.user import CutShort, User
+from gate.model.simulation import Ending
 from gate.model.turns import Turn
 from gate.replies.traced import with_trace
-from gate.suite.model import Step
 from gate.traces.session import Session
 
 
@@ -13,8 +14,10 @@ class Attempt:
     """The turns of one try, as the caller saw them and, once the spans are in, as the traces record them."""
 
     sent: dict[str, list[Turn]] = field(default_factory=dict)  # by session id
-    steps: list[Step] = field(default_factory=list)  # one for each turn
     traced: dict[str, Session] = field(default_factory=dict)
+    user: User | None = None
+    ending: Ending = Ending.STOPPED  # until the conversation has ended in another way
+    cut_short: CutShort | None = None
 
     def accepted(self, session_id: str) -> list[Turn]:
         """The session's turns that reached the agent, and so have a trace."""

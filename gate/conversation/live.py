@@ -9,18 +9,20 @@ from statistics import fmean
 from gate.clients.pacing import Cancellation, RateLimiter
 from gate.conversation.attempt import Attempt
 from gate.conversation.concurrency import ConcurrencyLimit
+from gate.conversation.endings import simulation_of, with_ending, with_played_steps
+from gate.conversation.player import Player
 from gate.conversation.protocol import Conversations
-from gate.conversation.rejection import judge_rejection, raise_unless_expected
+from gate.conversation.rejection import judge_rejection
 from gate.conversation.user import User
 from gate.model.budget import Budget
-from gate.model.errors import BadInput, CallFailed, Transient
+from gate.model.errors import CallFailed, Transient
 from gate.model.results import Judgement, unmeasured
-from gate.model.turns import Turn
+from gate.model.simulation import Ending
 from gate.sources.protocol import SpanSource
 from gate.suite.cases import Case
-from gate.suite.model import AS_STORED, Suite
+from gate.suite.model import Suite
 from gate.suite.observation import ANSWERED, Observation, PlannedTrial, behaviour_failure
-from gate.targets.protocol import Crashed, Message, Overloaded, Rejected, Target, TurnFailed, crash
+from gate.targets.protocol import Crashed, Overloaded, Target, TurnFailed, crash
 from gate.traces.ids import Ids
 from gate.traces.session import Session
 
@@ -54,17 +56,18 @@ class LiveConversations(Conversations):
 
         `on_replies` is given each conversation as soon as it ends, while its spans may be minutes away.
         """
-        for case in cases:
-            if case.converses and all(step.prompt == AS_STORED for step in case.steps):
-                raise BadInput(f"The scenario {case.id} only names a stored session. Give it a prompt, or set traces.")
-        self._suite, self._target, self._spans, self._user, self._ids = suite, target, spans, user, ids
+        self._target, self._spans = target, spans
+        self._player = Player(suite, cases, target=target, spans=spans, user=user, ids=ids, on_answer=self._begin)
         self._limit, self._budget, self._cancellation, self._save = limit, budget, cancellation, save
         self._on_replies = on_replies
         self._attempts: dict[tuple[str, int], list[Attempt]] = {}
         self._last_success = time.monotonic()
         # Longest first, so that no long conversation starts last.
-        ordered = sorted(cases, key=lambda case: -len(case.steps))
+        ordered = sorted(cases, key=lambda case: -case.most_turns)
         self.planned = [PlannedTrial(case, repeat) for case in ordered for repeat in range(1, repeats + 1)]
+
+    def _begin(self) -> None:
+        self.has_begun = True
 
     @contextmanager
     def observe(self, planned: PlannedTrial) -> Iterator[Observation]:
@@ -83,7 +86,7 @@ class LiveConversations(Conversations):
         del self._attempts[case.id, planned.repeat]
 
     def so_far(self, planned: PlannedTrial) -> Observation:
-        return self._observation(self._attempts.get((planned.case.id, planned.repeat)) or [Attempt()])
+        return self._observation(planned.case, self._attempts.get((planned.case.id, planned.repeat)) or [Attempt()])
 
     def _call(self, case: Case) -> Observation:
         assert case.scenario.call
@@ -108,27 +111,27 @@ class LiveConversations(Conversations):
                     if self.is_closed and len(attempts) == 1:
                         return Observation(skipped=True)
                     if not self._budget.allows_more():
-                        return replace(self._observation(attempts), unavailable=self._budget.complaint)
+                        return replace(self._observation(case, attempts), unavailable=self._budget.complaint)
                     self._speak(planned, attempt)
                 if self._on_replies:
-                    self._on_replies(planned, replace(self._observation(attempts), untraced=NO_SPANS))
-                waited = self._await_spans(case, attempt)
+                    self._on_replies(planned, replace(self._observation(case, attempts), untraced=NO_SPANS))
+                waited = self._await_spans(case, attempts)
                 break
             except CallFailed as error:
                 self._abandon(case, attempt)
-                if ending := self._ending(error, failure, started or 0):
+                if final := self._final_judgement(error, failure, started or 0):
                     self._finish_abandoned(case, attempts, patience=0)
-                    unavailable = ending.cause or "The agent crashed twice."
-                    return replace(self._observation(attempts), judgements=(ending,), unavailable=unavailable)
+                    unavailable = final.cause or "The agent crashed twice."
+                    return replace(self._observation(case, attempts), judgements=(final,), unavailable=unavailable)
                 failure = failure if isinstance(error, Overloaded) else error
             self._cancellation.sleep(pause)
             pause = min(pause * 2, LONGEST_PAUSE)
         self._finish_abandoned(case, attempts[:-1], max(waited, SHORTEST_WAIT) if case.forbids_calls else 0)
-        seen = self._observation(attempts)
+        seen = self._observation(case, attempts)
         notes = seen.notes + ((RECOVERED,) if failure else ())
-        return replace(seen, judgements=judge_rejection(case, seen.turns), notes=notes)
+        return replace(seen, judgements=seen.judgements + judge_rejection(case, seen.turns), notes=notes)
 
-    def _ending(self, error: CallFailed, earlier: CallFailed | None, started: float) -> Judgement | None:
+    def _final_judgement(self, error: CallFailed, earlier: CallFailed | None, started: float) -> Judgement | None:
         """The judgement that ends the trial after a failed try, or None if it gets another."""
         if isinstance(error, Overloaded):
             if time.monotonic() - max(self._last_success, started) < RateLimiter.PATIENCE:
@@ -146,7 +149,7 @@ class LiveConversations(Conversations):
     def _speak(self, planned: PlannedTrial, attempt: Attempt) -> None:
         """Hold the conversation, and tell the concurrency limit how the agent bore it."""
         try:
-            self._play(planned, attempt)
+            self._player.play(planned, attempt)
         except (TurnFailed, Transient) as error:
             if isinstance(error, Overloaded) or len(self._attempts[planned.case.id, planned.repeat]) == 1:
                 self._limit.struggled()
@@ -155,36 +158,9 @@ class LiveConversations(Conversations):
         self._limit.coped(fmean(times) if times else None)
         self._last_success = time.monotonic()
 
-    def _play(self, planned: PlannedTrial, attempt: Attempt) -> None:
-        case, session_id = planned.case, ""
-        user = self._user(case)
-        while step := user.next_step(attempt.turns):
-            if step.new_session or not session_id:
-                session_id = self._ids.session(case.key, planned.repeat, len(attempt.sent))
-            turns = attempt.sent.setdefault(session_id, [])
-            # The first session's id is new for each scenario, repeat and try, so no two share a memory.
-            payload = self._suite.request(step, actor=next(iter(attempt.sent)), session=session_id)
-            message = Message(session_id, step.text, payload, self._ids.trace(), case.identity)
-            attempt.steps.append(step)
-            turns.append(Turn(prompt=message.prompt, trace_id=message.trace_id))
-            if self._spans:
-                self._spans.watch(session_id, message.trace_id)
-            try:
-                turns[-1] = self._target.send(message).replace(trace_id=message.trace_id)
-            except Rejected as error:
-                raise_unless_expected(case, error)
-                turns[-1] = Turn(prompt=message.prompt, reply="", rejected=error.status, sent=(error.detail,))
-                return
-            except TurnFailed as error:
-                turns[-1] = (error.received or turns[-1]).replace(error=str(error))
-                raise
-            self.has_begun = True
-            if turns[-1].error:
-                raise crash(turns[-1].error)
-
-    def _await_spans(self, case: Case, attempt: Attempt) -> float:
-        """Wait for a try's spans, and return how long that took. Raises Crashed if they show a crash."""
-        started = time.monotonic()
+    def _await_spans(self, case: Case, attempts: Sequence[Attempt]) -> float:
+        """Wait for the last try's spans, and return how long that took. Raises Crashed if they show a crash."""
+        attempt, started = attempts[-1], time.monotonic()
         for session in attempt.sessions if self._spans else ():
             self._collect(attempt, session.id, patience=None)
         turns = attempt.turns
@@ -195,11 +171,12 @@ class LiveConversations(Conversations):
         for session_id in attempt.sent:
             self._target.stop(session_id)
         for session in attempt.traced.values():
-            self._save(session, case, not session.gaps)
+            self._save(replace(session, simulation=simulation_of(case, attempts)), case, not session.gaps)
         return time.monotonic() - started
 
     def _abandon(self, case: Case, attempt: Attempt) -> None:
         """Take the spans that a failed try has by now, and stop its sessions unless more of them are needed."""
+        attempt.ending, attempt.cut_short = Ending.AGENT_FAILED, None
         for session in attempt.sessions if self._spans and not attempt.is_traced else ():
             self._collect(attempt, session.id, patience=0)
         if attempt.is_traced or not (self._spans and case.forbids_calls):
@@ -220,14 +197,14 @@ class LiveConversations(Conversations):
         assert self._spans
         attempt.traced[session_id] = self._spans.collect(session_id, attempt.accepted(session_id), patience)
 
-    def _observation(self, attempts: Sequence[Attempt]) -> Observation:
+    def _observation(self, case: Case, attempts: Sequence[Attempt]) -> Observation:
         *abandoned, last = attempts
         spans = self._spans
 
         def reread(session: Session) -> Session:
             return spans.collect(session.id, last.accepted(session.id)) if spans else session
 
-        return Observation(
+        seen = Observation(
             last.turns,
             last.sessions,
             notes=tuple(note for session in last.sessions for note in session.notes),
@@ -236,3 +213,4 @@ class LiveConversations(Conversations):
             untraced=None if spans else NO_SPANS,
             reread=reread if spans and spans.outlives_sessions else None,
         )
+        return with_ending(with_played_steps(seen, case), simulation_of(case, attempts), last.cut_short)

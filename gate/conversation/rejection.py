@@ -21,7 +21,7 @@ def raise_unless_expected(case: Case, error: Rejected) -> None:
 
 def judge_rejection(case: Case, turns: tuple[Turn, ...]) -> tuple[Judgement, ...]:
     """Judge a rejection that was not the expected one, since it passes every check on what must not happen."""
-    status, count = turns[-1].rejected, len(case.steps) or 1
+    status, count = turns[-1].rejected, max(len(case.steps), len(turns))
     outright = any(check.expects_refusal for check in case.checks)
     if not status or outright or len(turns) in case.turns_expecting({"rejected", "refused"}, count):
         return ()

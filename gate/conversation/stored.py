@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from gate.conversation.endings import with_ending, with_played_steps
 from gate.conversation.protocol import Conversations
 from gate.model.errors import BadInput, suggest
 from gate.model.results import unmeasured
+from gate.model.simulation import Ending, Simulation
 from gate.model.text import folded
 from gate.model.turns import Turn
 from gate.model.values import Document
@@ -79,10 +81,13 @@ class StoredConversations(Conversations):
         )
 
     def _by_prompts(self, cases: list[Case], ids: list[str]) -> dict[str, Trials]:
-        asked: dict[tuple[str, ...], Trials] = defaultdict(list)
+        asked: dict[str | tuple[str, ...], Trials] = defaultdict(list)
         for session in ids if cases else ():
-            asked[tuple(folded(turn.prompt) for turn in self.traces.read(session).turns)].append((session,))
-        return {case.id: trials for case in cases if (trials := asked.get(tuple(folded(s.text) for s in case.steps)))}
+            stored = self.traces.read(session)
+            asked[tuple(folded(turn.prompt) for turn in stored.turns)].append((session,))
+            if stored.simulation:
+                asked[stored.simulation.user].append((session,))
+        return {case.id: trials for case in cases if (trials := asked.get(_what_is_asked(case)))}
 
     @contextmanager
     def observe(self, planned: PlannedTrial) -> Iterator[Observation]:
@@ -94,6 +99,8 @@ class StoredConversations(Conversations):
         sessions = tuple(map(self.traces.read, planned.stored))
         turns = tuple(turn if session.gaps else with_trace(turn) for session in sessions for turn in session.turns)
         seen = Observation(turns, sessions, notes=tuple(note for session in sessions for note in session.notes))
+        case, simulation = planned.case, sessions[-1].simulation
+        seen = with_played_steps(seen, case)
         if seen.gap:
             return replace(seen, unavailable=seen.gap)
         if error := next((turn.error for turn in turns if turn.error), None):
@@ -102,14 +109,39 @@ class StoredConversations(Conversations):
                 judgements=(behaviour_failure(f"The agent crashed: {error}"),),
                 unavailable="The agent crashed.",
             )
-        if planned.case.scenario.session_id not in planned.stored and not all(map(_asked, planned.case.steps, turns)):
+        if case.scenario.session_id not in planned.stored and not _asks_the_same(case, turns, simulation):
             return _unavailable(seen, "The scenario's prompts have changed since its sessions were saved. Run it anew.")
-        if (steps := lined_up(planned.case.steps, turns)) is None:
+        if case.is_simulated:
+            return _as_simulated(seen, case, simulation)
+        if (steps := lined_up(case.steps, turns)) is None:
             return _unavailable(
-                seen,
-                f"The scenario's {len(planned.case.steps)} turns are not those of the {len(turns)} that are stored.",
+                seen, f"The scenario's {len(case.steps)} turns are not those of the {len(turns)} that are stored."
             )
-        return replace(seen, steps=steps)
+        return with_ending(replace(seen, steps=steps), simulation)
+
+
+def _what_is_asked(case: Case) -> str | tuple[str, ...]:
+    return case.user_fingerprint if case.is_simulated else tuple(folded(step.text) for step in case.steps)
+
+
+def _asks_the_same(case: Case, turns: tuple[Turn, ...], simulation: Simulation | None) -> bool:
+    if case.is_simulated and simulation:
+        return simulation.user == case.user_fingerprint
+    return all(map(_asked, case.steps, turns))
+
+
+def _as_simulated(seen: Observation, case: Case, simulation: Simulation | None) -> Observation:
+    """A stored conversation of a scenario that has an actor profile."""
+    count = len(seen.turns)
+    if not simulation and any(origin(session.id) for session in seen.sessions):
+        return _unavailable(seen, "The trace does not record how its simulated user ended. Run the scenario anew.")
+    # A session that the gate did not hold, and that the scenario names, is taken to be complete.
+    simulation = simulation or Simulation(ending=Ending.DONE, turns=count, user=case.user_fingerprint)
+    if (due := max(simulation.turns, len(case.steps))) != count:
+        return _unavailable(seen, f"The conversation has {due} turns, and {count} are stored.")
+    if count > case.most_turns:
+        simulation = simulation.replace(ending=Ending.OUT_OF_TURNS)
+    return with_ending(seen, simulation)
 
 
 def _asked(step: Step, turn: Turn) -> bool:

@@ -71,6 +71,20 @@ class Case:
         """Whether there is a conversation with the agent, live or stored."""
         return not self.direct and bool(self.scenario.turns or self.scenario.session_id)
 
+    @property
+    def is_simulated(self) -> bool:
+        """Whether a model plays the user once the steps have been sent."""
+        return not self.direct and self.scenario.actor_profile is not None
+
+    @property
+    def most_turns(self) -> int:
+        return self.scenario.max_turns if self.is_simulated else len(self.steps)
+
+    @cached_property
+    def user_fingerprint(self) -> str:
+        """A fingerprint of what a simulated user is given: the fixed prompts and the actor profile."""
+        return fingerprint([step.prompt for step in self.scenario.turns], self.scenario.actor_profile)
+
     @cached_property
     def key(self) -> str:
         """The id in a form that fits in a session id."""
@@ -103,10 +117,14 @@ class Case:
         return self.turns_expecting({"refused", "rejected"}, count) | (denied - answered)
 
     def result(self, trials: tuple[Trial, ...]) -> ScenarioResult:
+        simulators = {trial.simulation.simulator for trial in trials if trial.simulation}
         return ScenarioResult(
             id=self.id,
             fingerprint=self.fingerprint,
             judged_on=self.judged_on,
+            simulator=" ".join(sorted(simulators)),
+            # The prompts that were sent differ each time, so they could not pair a renamed scenario.
+            prompts=fingerprint(self.user_fingerprint, self.identity) if self.is_simulated else "",
             identity=self.identity,
             direct=self.direct,
             critical=self.scenario.critical,
@@ -207,4 +225,6 @@ def name_from_inputs(scenario: Scenario) -> str:
     inputs = [step.prompt for step in scenario.turns if step.prompt != AS_STORED]
     if scenario.session_id and not inputs:
         return scenario.session_id
+    if scenario.actor_profile:
+        return "s-" + fingerprint(inputs, scenario.actor_profile)[:10]
     return "s-" + fingerprint(inputs or [scenario.call, scenario.artifacts])[:10]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from typing import Annotated, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -18,10 +18,11 @@ from gate.suite.identities import Identity
 from gate.suite.shorthands import SHORTHANDS, refuse_a_check_without_a_value, with_shorthands_as_checks
 
 MOST_TURNS = 200
+USUAL_MAX_TURNS = 10  # as in AWS's format
 AS_STORED = "(as stored)"  # stands for the prompt of a scenario that only names a stored session
 PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _PLACEHOLDERS = ("prompt", "actor", "session")
-_SIMULATED_USER_KEYS = ("actorprofile", "maxturns")
+_MESSAGE_FIELDS = ("prompt", "message", "query", "input", "question", "text")
 _TURN_SYNONYMS = {
     "input": "prompt",
     "expected_response": "expected",
@@ -43,7 +44,7 @@ class KeyRules(NamedTuple):
 
 
 class SuitePart(InputModel):
-    """A suite, a scenario or a turn. Each of its keys is read, is listed as descriptive, or is refused by name."""
+    """A mapping in a suite. Each of its keys is read, is listed as descriptive, or is refused by name."""
 
     place: ClassVar[str]  # where this part's keys are written
     descriptive: ClassVar[tuple[str, ...]] = DESCRIPTIVE_KEYS
@@ -62,11 +63,6 @@ class SuitePart(InputModel):
     def refuse_unknown(cls, keys: list[str]) -> None:
         if not (keys := [key for key in keys if squeezed(key) not in cls._descriptive_spellings()]):
             return
-        if simulated := [key for key in keys if squeezed(key) in _SIMULATED_USER_KEYS]:
-            raise ValueError(
-                f"{simulated[0]!r} asks for a simulated user, which is not supported yet. "
-                "Write the user's messages under turns"
-            )
         key, others = keys[0], f" (nor {listing(map(repr, keys[1:]), 10)})" if keys[1:] else ""
         raise ValueError(
             f"{key!r} is not a key {cls.place}{others}, so nothing would act on it. {cls._hint_for(key)}"
@@ -82,7 +78,7 @@ class SuitePart(InputModel):
     def _hint_for(cls, key: str) -> str:
         if cls is Suite and Step.field_of(key) in SHORTHANDS:
             return "A check for every scenario goes in the list under checks. "
-        if owner := next((part for part in (Scenario, Step, Suite) if part.field_of(key)), None):
+        if owner := next((part for part in (Scenario, Step, Suite, ActorProfile) if part.field_of(key)), None):
             return f"It is a key {owner.place}. "
         known = [field.alias or name for name, field in cls.model_fields.items()]
         meant = nearest(key, [*known, *cls.synonyms, *cls.descriptive], cutoff=0.7)
@@ -130,6 +126,18 @@ class Call(InputModel):
     server: Name | None = Field(None, description="Part of the server's ARN or URL, if there are several.")
 
 
+class ActorProfile(SuitePart):
+    """The person whom a model plays, once the scenario's own turns have been sent."""
+
+    synonyms: ClassVar = {"actor_goal": "goal"}
+    place: ClassVar = "of actor_profile"
+    descriptive: ClassVar = ()  # a description here would be meant for the model
+
+    goal: Words = Field(description="What the user wants, and so when they are done.")
+    context: Any = Field(None, description="What the user knows, such as an order number.")
+    traits: Any = Field(None, description="How the user behaves and writes.")
+
+
 class Scenario(SuitePart):
     """One conversation or direct tool call, and what is expected of it."""
 
@@ -146,6 +154,10 @@ class Scenario(SuitePart):
 
     id: Name | None = None
     turns: Annotated[tuple[Step, ...], BeforeValidator(_turns)] = Field((), max_length=MOST_TURNS)
+    actor_profile: ActorProfile | None = Field(None, description="A simulated user, who takes over after the turns.")
+    max_turns: int = Field(
+        USUAL_MAX_TURNS, ge=1, le=MOST_TURNS, description="With a simulated user: the most turns, fixed ones included."
+    )
     assertions: Annotated[tuple[Words, ...], BeforeValidator(listed)] = Field((), max_length=100)
     expected_trajectory: Names | None = None
     checks: Checks = ()
@@ -189,6 +201,16 @@ class Scenario(SuitePart):
             raise ValueError("turns is empty; give it a prompt")
         return self
 
+    @model_validator(mode="after")
+    def _leaves_room_for_its_user(self) -> Self:
+        if not self.actor_profile and "max_turns" in self.model_fields_set:
+            raise ValueError("max_turns limits a simulated user, and there is none. Add actor_profile, or remove it")
+        if self.actor_profile and not (self.turns or self.session_id):
+            raise ValueError("a simulated user needs an opening message. Give it as input")
+        if self.actor_profile and len(self.turns) > self.max_turns:
+            raise ValueError(f"max_turns is {self.max_turns}, and counts the {len(self.turns)} fixed turns. Raise it")
+        return self
+
 
 class Suite(SuitePart):
     """The scenarios, and the settings that hold for all of them."""
@@ -223,6 +245,13 @@ class Suite(SuitePart):
         if "prompt" not in used:
             raise ValueError('never uses the prompt; put "{{prompt}}" where it belongs')
         return payload
+
+    def payload_after(self, opening: Step) -> Json:
+        """The payload for a simulated user's messages, or None if an opening in a shape of its own leaves that open."""
+        if isinstance(opening.prompt, str) or "payload" in self.model_fields_set:
+            return self.payload
+        fields = [name for name in _MESSAGE_FIELDS if isinstance(opening.prompt.get(name), str)]
+        return opening.prompt | {fields[0]: "{{prompt}}"} if len(fields) == 1 else None
 
     def request(self, step: Step, *, actor: str, session: str) -> Json:
         """The JSON to send to the agent for a turn."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gate.model.results import Judgement, Kind, Status
+from gate.model.simulation import Simulation
 from gate.model.turns import Turn
 from gate.suite.cases import Case
 from gate.suite.model import Step
@@ -20,12 +21,13 @@ class Observation:
     sessions: tuple[Session, ...] = ()
     judgements: tuple[Judgement, ...] = ()
     notes: tuple[str, ...] = ()
-    steps: tuple[Step, ...] | None = None  # the expectations, if they had to be lined up with stored turns
+    steps: tuple[Step, ...] | None = None  # the expectations, if they had to be lined up with the turns played
     abandoned: tuple[tuple[Turn, ...], ...] = ()  # what was answered in tries that broke down
     abandoned_gap: str | None = None  # why the tool calls of those tries are not all known
     untraced: str | None = None  # why no spans were read
     skipped: bool = False  # the run was sure to fail, so the trial was not played
     unavailable: str | None = None  # why not even the replies are known
+    simulation: Simulation | None = None  # only with a simulated user
     reread: Callable[[Session], Session] | None = None  # fetches a session's spans once more
 
     @property
