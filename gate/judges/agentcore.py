@@ -38,6 +38,7 @@ class AgentCoreJudge(Judge):
 
     @property
     def reads(self) -> set[str]:
+        """The kinds of ground truth that its evaluators use."""
         return {kind for evaluator in self.evaluators for kind in evaluator.reads}
 
     def open(self) -> None:

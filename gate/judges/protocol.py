@@ -1,6 +1,6 @@
 """What the engine asks of whatever scores a conversation's quality."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from gate.model.results import Criterion, Judgement
@@ -14,11 +14,6 @@ class Judge(Protocol):
     @property
     def criteria(self) -> Sequence[Criterion]:
         """Each evaluator's id and threshold. They need not be known until `open` has returned."""
-
-    @property
-    def reads(self) -> Collection[str]:
-        """The ground truth that it uses, of expected_response and assertions. It is asked after `open`."""
-        return ()
 
     def open(self) -> None:
         """Find out, before any prompt is paid for, whether it could ever answer."""

@@ -15,6 +15,7 @@ class Asked:
     contents: dict
     instructions: str
     retry: str | None  # why the last answer was discarded
+    text: str  # the contents, as they were sent
 
     def verdict(self, status="PASS", quote=None, pointer=None, reason="Because."):
         first, text = next(iter(self.contents["evidence"].items()))
@@ -58,7 +59,9 @@ class Judges:
 
     def _answer(self, instructions, messages):
         rules = json.loads(instructions.rpartition("\n\n")[2])
-        self.asked.append(asked := Asked(rules, json.loads(messages[0]), instructions, (messages[2:] or [None])[0]))
+        self.asked.append(
+            asked := Asked(rules, json.loads(messages[0]), instructions, (messages[2:] or [None])[0], messages[0])
+        )
         time.sleep(self.seconds)
         answer = self.rule(asked)
         if isinstance(answer, Response):

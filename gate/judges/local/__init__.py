@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gate.config.settings import Settings
+from gate.model.results import Run
 from gate.suite.cases import Case
 
 RECORD = "agentcore-eval.admission.json"  # beside the config file, or else in the working directory
+FINGERPRINT = "local judge of "  # the start of a run's fingerprint for each claim that gates
 
 
 def is_wanted(settings: Settings, project: Path, cases: Iterable[Case]) -> bool:
@@ -25,3 +27,12 @@ def replaces_default_evaluators(settings: Settings, *, is_in_workflow: bool) -> 
     if settings.evaluators or not (settings.model and settings.agent_url):
         return False
     return not (is_in_workflow and (settings.tap_key or settings.traces))
+
+
+def lost_gates(before: Run, after: Run) -> str | None:
+    """A sentence on the claims that the local judge gated in an archived run, and not when it was scored again."""
+    names = [name for name in before.fingerprints if name.startswith(FINGERPRINT) and name not in after.fingerprints]
+    if not names:
+        return None
+    claims = " and ".join(name.removeprefix(FINGERPRINT) for name in names)
+    return f"A local judge gated the archived run on {claims}. Set model, and run where its {RECORD} is."

@@ -15,7 +15,7 @@ from gate.judges.evidence.judge import ModelJudge, judge_fingerprint
 from gate.judges.evidence.question import Question
 from gate.judges.evidence.rubric import MAX_INPUT_CHARACTERS
 from gate.judges.evidence.subjects import incompleteness
-from gate.judges.local import RECORD
+from gate.judges.local import FINGERPRINT, RECORD
 from gate.judges.local.admission import ADMIT, roles
 from gate.judges.local.questions import ASSERTIONS, EXPECTED, about_assertion, about_expected
 from gate.model.budget import Budget
@@ -82,7 +82,7 @@ class LocalJudge:
     @property
     def fingerprints(self) -> dict[str, str]:
         """A fingerprint of the judge of each claim that gates, by which a baseline names a change."""
-        return {f"local judge of {claim}": self._fingerprint for claim, role in self._roles.items() if role.gates}
+        return {FINGERPRINT + claim: self._fingerprint for claim, role in self._roles.items() if role.gates}
 
     def notes(self) -> Iterator[str]:
         advisory = {claim: role for claim, role in self._roles.items() if not role.gates}

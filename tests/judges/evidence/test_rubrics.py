@@ -149,9 +149,12 @@ def test_a_file_left_by_an_earlier_run_is_not_taken_for_the_agents_work(desk):
 def test_a_request_that_is_rightly_rejected_leaves_nothing_to_judge(desk, cloud):
     desk.admit()
 
-    outcome = desk.talk([from_the_agent("reply")[0] | {"as": "anonymous", "rejected": True}], **cloud.oauth_inputs)
+    rejected = from_the_agent("reply")[0] | {"as": "anonymous", "rejected": True}
 
-    assert (outcome.status, outcome.judgements("object")[0]["status"]) == (PASS, "not applicable")
+    outcome = desk.talk([rejected, *SUITE], **cloud.oauth_inputs)
+
+    assert outcome.status == PASS
+    assert sorted(judgement["status"] for judgement in outcome.judgements("object")) == ["not applicable", "pass"]
 
 
 def test_facts_come_from_the_gates_own_reading_before_the_agent_runs(desk, cloud):
