@@ -46,3 +46,5 @@ $(BIN)/uv:
 	$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode --require-hashes -r $<
 	$(BIN)/uv pip install -q --python $(BIN)/python --no-deps --no-build-isolation --editable .
 	touch $@
+
+include conformance.mk
