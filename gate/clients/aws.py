@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cache, cached_property
 from typing import Any
 
@@ -75,6 +76,10 @@ class Aws:
         with self._lock:
             for client in self._clients.values():
                 client.close()
+
+    def in_region(self, region: str | None) -> AbstractContextManager["Aws"]:
+        """The services of a region that may be another one, for the length of a `with` block."""
+        return nullcontext(self) if region in (None, self._region) else closing(Aws(region, self.cancellation))
 
     def region(self, service: str) -> str:
         return str(self.client(service).meta.region_name)

@@ -1,6 +1,5 @@
 """Downloading a managed dataset."""
 
-from contextlib import closing, nullcontext
 from itertools import islice
 
 import orjson
@@ -15,7 +14,7 @@ PAGE_SIZE = 1000
 
 def download(aws: Aws, dataset: ManagedDataset) -> bytes:
     """The dataset's examples as JSON Lines."""
-    with closing(Aws(dataset.region, aws.cancellation)) if dataset.region else nullcontext(aws) as regional:
+    with aws.in_region(dataset.region) as regional:
         try:
             return _examples(regional, dataset)
         except NotFound:

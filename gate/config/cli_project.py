@@ -37,13 +37,17 @@ class CliProject:
             found.setdefault(name, set()).add(value)
         return found
 
-    def dataset_file(self, name: str) -> Path | None:
-        """The file from which the CLI uploads a dataset."""
-        for entry in self._declared("datasets"):
-            location = section(section(entry, "config"), "managed").get("location")
-            if entry.get("name") == name and isinstance(location, str):
-                return self.folder / PROJECT_FILE.parent / location
-        return None
+    def dataset_files(self) -> dict[str, Path]:
+        """The files from which the CLI uploads its datasets, by name."""
+        places = {str(e.get("name")): section(section(e, "config"), "managed") for e in self._declared("datasets")}
+        folder = self.folder / PROJECT_FILE.parent
+        return {name: folder / str(place["location"]) for name, place in places.items() if "location" in place}
+
+    def harness_folder(self, arn: str) -> Path | None:
+        """The folder that holds a deployed harness's harness.json and system-prompt.md."""
+        deployed = self.deployed("harnessArn")
+        entries = (entry for entry in self._declared("harnesses") if arn in deployed.get(str(entry.get("name")), ()))
+        return next((self.folder / str(entry["path"]) for entry in entries if "path" in entry), None)
 
     @cached_property
     def _targets(self) -> Document:

@@ -100,11 +100,9 @@ def with_project_names(settings: Settings) -> Settings:
     if settings.evaluators:
         ids = project.deployed("evaluatorId")
         settings = settings.replace(evaluators=tuple(_with_id(entry, ids) for entry in settings.evaluators))
-    return (
-        settings.replace(dataset=tuple(_dataset_named(name, project) for name in settings.dataset))
-        if settings.dataset
-        else settings
-    )
+    if settings.dataset:
+        settings = settings.replace(dataset=tuple(_dataset_named(name, project) for name in settings.dataset))
+    return settings
 
 
 def _agent_named(name: str) -> str:
@@ -125,7 +123,7 @@ def _dataset_named(text: str, project: CliProject) -> str:
         return text
     if ManagedDataset.named_by(text):
         return _with_id(text, project.deployed("datasetId"))
-    return str(project.dataset_file(text) or text)
+    return str(project.dataset_files().get(text, text))
 
 
 def _with_id(text: str, ids: dict[str, set[str]]) -> str:

@@ -24,7 +24,7 @@ class Overrides:
         if settings.agent_url or not (settings.runtime_arn and Runtime.at(settings.runtime_arn).is_harness):
             given = "harness-prompt" if settings.harness_prompt else "harness-model"
             raise BadInput(f"{given} is only for a managed harness. Give a harness as runtime-arn, or remove it.")
-        prompt = settings.harness_prompt and read_text(settings.harness_prompt).strip()
+        prompt = read_text(settings.harness_prompt).strip() if settings.harness_prompt else None
         if prompt == "":
             raise BadInput(f"harness-prompt: {settings.harness_prompt} is empty. Write the system prompt in it.")
         return cls(prompt, settings.harness_model)

@@ -13,6 +13,11 @@ SHARED_SPANS_GROUP = "aws/spans"
 LOCAL_PORTS = {"http": 8080, "agui": 8080, "a2a": 9000}  # as AgentCore's contract for each protocol has them
 
 
+def local_url(protocol: str | None) -> str:
+    """Where an agent listens on its own machine, unless it is told otherwise."""
+    return f"http://127.0.0.1:{LOCAL_PORTS[protocol or 'http']}"
+
+
 @dataclass(frozen=True)
 class Runtime:
     """A runtime, or a managed harness, with the endpoint that is called."""

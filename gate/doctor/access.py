@@ -4,18 +4,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
-from gate.clients.aws import CONTROL
 from gate.clients.http import Caller, Response
 from gate.config.runtime import Runtime
 from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, failed, guarded
 from gate.doctor.needs import Needs
 from gate.model.errors import CallFailed, GateError
-from gate.model.values import Document, decoded, section
+from gate.model.values import Document, decoded
 from gate.suite.identities import DEFAULT, Identity
 from gate.targets import callers
 from gate.targets.authorizer import mismatches, takes_no_tokens, takes_only_tokens
+from gate.targets.contracts.choice import ContractChoice
 from gate.targets.invocation import SESSION_HEADER, Address
-from gate.targets.readiness import wait_until_serving
+from gate.targets.readiness import authorizer_of, describe, wait_until_serving
 from gate.targets.tokens import Bearer, claims_of
 from gate.traces.ids import Ids
 
@@ -37,12 +37,16 @@ class Access:
     def _runtime(self, runtime: Runtime) -> Diagnoses:
         clients, is_agent = self._clients, runtime == self._needs.agent
         with suppress(GateError):  # apart from readiness, so that tokens are checked during a deployment too
-            described = clients.aws.call(CONTROL, "get_agent_runtime", agentRuntimeId=runtime.id)
-            authorizer = section(section(described, "authorizerConfiguration"), "customJWTAuthorizer")
+            authorizer = authorizer_of(describe(clients.aws, runtime))
             self._authorizers[runtime], self._needs.learnt.takes_tokens[runtime.arn] = authorizer, bool(authorizer)
         serving = wait_until_serving(clients, runtime, 0, self._needs.settings.runtime_version if is_agent else None)
-        serving.require_protocol("HTTP" if is_agent else "MCP")
         takes = "tokens" if serving.authorizer else "SigV4"
+        if is_agent:
+            dataset = self._needs.dataset
+            choice = ContractChoice(self._needs.settings, runtime, dataset.suite, dataset.cases)
+            takes += f" over {choice.settle(clients.aws, serving).title}"
+        else:
+            serving.require_protocol("MCP")
         yield Diagnosis(
             State.OK, runtime.name, f"{runtime.qualifier} serves version {serving.version}, and takes {takes}"
         )

@@ -8,6 +8,7 @@ from dataclasses import replace
 from gate.clients.aws import CONTROL
 from gate.clients.bundle import Clients
 from gate.clients.files import check_writable
+from gate.config.managed_dataset import DRAFT
 from gate.config.settings import Settings
 from gate.conversation.stored import StoredConversations
 from gate.doctor.access import Access
@@ -63,6 +64,7 @@ class Doctor:
         """Later checks use what earlier ones have learnt."""
         needs = self._needs
         yield from _under("Credentials", guarded("AWS", self._credentials()))
+        yield from _under("Inputs", guarded("dataset", self._managed_dataset()))
         if self._reaches_aws:
             yield from _under("Credentials", guarded("secret-id", self._secret()))
         yield from _under("Plan", guarded("inputs", self._rehearse()))
@@ -70,7 +72,8 @@ class Doctor:
             access = Access(needs)
             yield from _under("Agent", access.runtimes())
             yield from _under("Tokens", access.tokens(self._can_write) if self._has_secret else iter(()))
-            yield from _under("Spans", guarded("Transaction Search", transaction_search(needs)), log_groups(needs))
+            yield from _under("Spans", guarded("Transaction Search", transaction_search(needs)))
+            yield from _under("Spans", guarded("log groups", log_groups(needs)))
             yield from _under("Judges", self._judges.findings())
             yield from _under("Permissions", guarded("permissions", self._permissions()))
         yield from _under("Cost", guarded("estimate", self._cost()))
@@ -93,6 +96,7 @@ class Doctor:
         needs, settings, clients = self._needs, self._needs.settings, self._needs.clients
         if needs.agent:
             yield Diagnosis(State.OK, "agent", needs.agent.arn)
+        yield from (Diagnosis(State.NOTE, "overrides", note) for note in needs.plan.overrides.notes)
         Markdown(own_template=settings.template).check_template()
         check_writable(settings.output_dir)
         if not (self._has_suite and self._has_secret):
@@ -144,6 +148,15 @@ class Doctor:
             )
         else:
             yield Diagnosis(State.OK, "AWS", f"{self._caller} in {region}")
+
+    def _managed_dataset(self) -> Diagnoses:
+        needs, plan = self._needs, self._needs.plan
+        if not (managed := plan.managed_dataset):
+            return
+        needs.plan, self._has_suite = replace(plan, dataset=typed_prompts(_STAND_IN)), False
+        if self._reaches_aws:
+            needs.plan, self._has_suite = plan.with_managed_dataset(needs.clients), True
+            yield Diagnosis(State.NOTE if managed.version == DRAFT else State.OK, "dataset", managed.note)
 
     def _secret(self) -> Diagnoses:
         if self._needs.is_live and (name := self._needs.settings.secret_id):

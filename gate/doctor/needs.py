@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os.path import commonprefix
 
@@ -33,6 +33,7 @@ class Learnt:
     """Facts about the deployment that only AWS can tell. Where one is not known, the inputs decide."""
 
     takes_tokens: dict[str, bool] = field(default_factory=dict)  # by the runtime's ARN
+    host: Runtime | None = None  # the runtime that hosts a managed harness
     evaluators: dict[str, Document] = field(default_factory=dict)  # as GetEvaluator describes them
     online: dict[str, Document] = field(default_factory=dict)  # as GetOnlineEvaluationConfig does, or empty
 
@@ -72,7 +73,11 @@ class Needs:
     @property
     def span_groups(self) -> list[str]:
         does_without = self.is_live and (self.settings.tap_key or not self.plan.reads_spans)
-        return [SHARED_SPANS_GROUP, self.agent.log_group] if self.agent and not does_without else []
+        if not self.agent or does_without:
+            return []
+        any_host = replace(self.agent, id=f"harness_{self.agent.name}-*")
+        host = (self.learnt.host or any_host) if self.agent.is_harness else self.agent
+        return [SHARED_SPANS_GROUP, host.log_group]
 
     @property
     def identities(self) -> dict[str, Identity]:
@@ -128,10 +133,9 @@ class Needs:
     def _to_reach(self, account: Account) -> Permissions:
         has_tokens = bool(self.settings.client_id or self.settings.secret_id or self.identities)
         for runtime in self.runtimes:
-            names = {"runtime": runtime.id, "qualifier": runtime.qualifier, "arn": runtime.arn}
-            yield from account.needs(Feature.RUNTIME, **names)
-            if not self.learnt.takes_tokens.get(runtime.arn, has_tokens):
-                yield from account.needs(Feature.SIGNED_CALLS, **names)
+            yield from _of_runtime(
+                account, runtime, is_signed=not self.learnt.takes_tokens.get(runtime.arn, has_tokens)
+            )
         gateways = filter(None, map(gateway_at, self.settings.mcp_url))
         for gateway, region in gateways if self.is_live and not has_tokens else ():
             yield from account.needs(Feature.GATEWAY, gateway=gateway, region=region)
@@ -164,6 +168,8 @@ class Needs:
                 yield from account.needs(Feature.LAMBDA, function_arn=function)
 
     def _to_read_facts(self, account: Account) -> Permissions:
+        if managed := self.plan.managed_dataset:
+            yield from account.needs(Feature.DATASET, dataset=managed.id, region=managed.region or account.region)
         places: list[str | Memory] = [
             place for case in self.dataset.cases for place in case.scenario.artifacts.values()
         ]
@@ -187,12 +193,22 @@ class Needs:
     def _to_read_traffic(self, account: Account) -> Permissions:
         if self.plan.mode is Mode.BATCH:
             yield from account.needs(Feature.BATCH)
+            if self.agent and self.agent.is_harness:
+                yield from _of_runtime(account, self.agent, is_signed=False)
             for group in self.span_groups:
                 yield from account.needs(Feature.BATCH_SPANS, group=group)
         for name, config in self.learnt.online.items():
             yield from account.needs(Feature.ONLINE, config=name)
             for group in result_groups(name, config):
                 yield from account.needs(Feature.ONLINE_RESULTS, group=group)
+
+
+def _of_runtime(account: Account, runtime: Runtime, *, is_signed: bool) -> Permissions:
+    """The permissions to describe a runtime or harness, and to invoke it if calls to it are signed."""
+    names = {runtime.kind: runtime.id, "qualifier": runtime.qualifier, "arn": runtime.arn}
+    yield from account.needs(Feature.HARNESS if runtime.is_harness else Feature.RUNTIME, **names)
+    if is_signed:
+        yield from account.needs(Feature.SIGNED_HARNESS_CALLS if runtime.is_harness else Feature.SIGNED_CALLS, **names)
 
 
 def _of_evaluators_model(account: Account, evaluator: Document) -> Permissions:

@@ -14,6 +14,8 @@ _LOG_GROUP = "arn:{partition}:logs:{region}:{account}:log-group:"
 _BUCKET = "arn:{partition}:s3:::{bucket}"
 _RUNTIME = _AGENTCORE + "runtime/{runtime}"
 _ENDPOINT = _RUNTIME + "/runtime-endpoint/{qualifier}"
+_HARNESS = _AGENTCORE + "harness/{harness}"
+_HARNESS_ENDPOINT = _HARNESS + "/harness-endpoint/{qualifier}"
 _EVALUATOR = _AGENTCORE + "evaluator/{evaluator}"
 # The API gives AWS's own evaluators this ARN, though IAM authorises them under the caller's region and account.
 _SHARED_EVALUATOR = "arn:{partition}:bedrock-agentcore:::evaluator/{evaluator}"
@@ -41,6 +43,19 @@ class Feature(Enum):
     SIGNED_CALLS = (
         "Each of those that has no JWT authorizer",
         Allow("bedrock-agentcore", "InvokeAgentRuntime StopRuntimeSession", _RUNTIME, _ENDPOINT),
+    )
+    HARNESS = (
+        "A managed harness in `runtime-arn`",
+        Allow("bedrock-agentcore", "GetHarness", _HARNESS),
+        Allow("bedrock-agentcore", "GetHarnessEndpoint", _HARNESS, _HARNESS_ENDPOINT),
+    )
+    SIGNED_HARNESS_CALLS = (
+        "A managed harness that has no JWT authorizer",
+        Allow("bedrock-agentcore", "InvokeHarness InvokeAgentRuntime StopRuntimeSession", _HARNESS, _HARNESS_ENDPOINT),
+    )
+    DATASET = (
+        "A managed dataset in `dataset`",
+        Allow("bedrock-agentcore", "GetDataset ListDatasetExamples", _AGENTCORE + "dataset/{dataset}"),
     )
     GATEWAY = (
         "A Gateway in `mcp-url` that takes SigV4",
@@ -162,7 +177,7 @@ def least_policy(permissions: Iterable[Permission], *, made_anew: bool = False) 
         # One evaluator more is then no change of policy. The wildcards also match no region and no account.
         widened = [_BUILT_IN_BY_NAME.sub(":*:*:evaluator/Builtin.*", arn) for arn in arns]
         if made_anew:
-            widened = [re.sub(r"(runtimes?/\w+)-[a-zA-Z0-9]+", r"\1-*", arn) for arn in widened]
+            widened = [re.sub(r"((?:runtimes?|harness)/\w+)-[a-zA-Z0-9]+", r"\1-*", arn) for arn in widened]
         resources.setdefault(permission.action, set()).update(widened)
     actions: dict[tuple[str, ...], list[str]] = {}
     for action, its in resources.items():

@@ -27,10 +27,16 @@ def _query_results(aws: Aws, names: Names) -> None:
 
 
 def _get_secret(aws: Aws, names: Names) -> None:
-    region = names["secret_arn"].split(":")[3]
-    (aws if region == names["region"] else Aws(region, aws.cancellation)).call(
-        "secretsmanager", "get_secret_value", SecretId=names["secret"]
-    )
+    with aws.in_region(names["secret_arn"].split(":")[3]) as regional:
+        regional.call("secretsmanager", "get_secret_value", SecretId=names["secret"])
+
+
+def _of_dataset(operation: str, **parameters: object) -> Callable[[Aws, Names], object]:
+    def probe(aws: Aws, names: Names) -> None:
+        with aws.in_region(names["region"]) as regional:
+            regional.call(CONTROL, operation, datasetId=names["dataset"], **parameters)
+
+    return probe
 
 
 def _calling(service: str, operation: str, **parameters: object) -> Callable[[Aws, Names], object]:
@@ -58,6 +64,10 @@ _CALLS: dict[str, Callable[[Aws, Names], object]] = {
     "GetAgentRuntimeEndpoint": _calling(
         CONTROL, "get_agent_runtime_endpoint", agentRuntimeId="{runtime}", endpointName="{qualifier}"
     ),
+    "GetHarness": _calling(CONTROL, "get_harness", harnessId="{harness}"),
+    "GetHarnessEndpoint": _calling(CONTROL, "get_harness_endpoint", harnessId="{harness}", endpointName="{qualifier}"),
+    "GetDataset": _of_dataset("get_dataset"),
+    "ListDatasetExamples": _of_dataset("list_dataset_examples", maxResults=1),
     "StopRuntimeSession": _stop_session,
     "StartQuery": lambda aws, names: Insights(aws, names["group"]).probe(),
     "GetQueryResults": _query_results,

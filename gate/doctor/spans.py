@@ -5,6 +5,7 @@ from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, failed
 from gate.doctor.needs import Needs
 from gate.model.errors import GateError, NotFound
 from gate.sources.cloudwatch import transaction_search_problem
+from gate.targets.readiness import hosting_runtime
 
 _INSTRUMENT = "Start the agent with opentelemetry-instrument from aws-opentelemetry-distro, or use the tap."
 
@@ -20,6 +21,8 @@ def transaction_search(needs: Needs) -> Diagnoses:
 
 
 def log_groups(needs: Needs) -> Diagnoses:
+    if needs.span_groups and needs.agent and needs.agent.is_harness:
+        needs.learnt.host = hosting_runtime(needs.clients.aws, needs.agent)
     groups, missing = needs.span_groups, []
     for group in groups:
         try:
@@ -30,7 +33,7 @@ def log_groups(needs: Needs) -> Diagnoses:
         except GateError as error:
             yield failed(group, error)
     for group in missing:
-        if missing == groups:
+        if missing == groups and not needs.learnt.host:  # a harness is always instrumented
             yield Diagnosis(State.PROBLEM, group, f"It does not exist, so no span has ever arrived. {_INSTRUMENT}")
         else:
             yield Diagnosis(State.NOTE, group, "It does not exist yet. A group is made with its first event.")

@@ -18,6 +18,7 @@ from gate.suite.identities import ANONYMOUS, DEFAULT
 from gate.suite.model import Call
 from gate.targets import callers
 from gate.targets.authorizer import mismatches, takes_no_tokens, takes_only_tokens
+from gate.targets.contracts.choice import CONTRACTS, ContractChoice
 from gate.targets.invocation import Address, Agent
 from gate.targets.mcp.server import McpServer
 from gate.targets.protocol import Message, Target
@@ -54,6 +55,7 @@ class Deployment(Target):
         if self._talks:
             self._address = self._agent_address()
             self._agent = Agent(clients, self._address, settings, on_throttle)
+            self._contracts = ContractChoice(settings, self._runtime, dataset.suite, cases)
 
     def _agent_address(self) -> Address:
         settings = self._settings
@@ -63,7 +65,7 @@ class Deployment(Target):
             raise BadInput(
                 "There is no agent to ask. Give runtime-arn, agent-url or cdk-outputs; or traces, to score stored ones."
             )
-        return Address.at(settings.agent_url, "/invocations")
+        return Address.at(settings.agent_url, CONTRACTS[settings.protocol or "http"].path)
 
     @property
     def name(self) -> str | None:
@@ -86,7 +88,7 @@ class Deployment(Target):
         """Make a request that is not a prompt, such as the tap's, as the session's own caller."""
         self._get_ready()
         caller = self._agent.caller_of(session_id) or self._any_caller(self._address)
-        return self._agent.post(session_id, payload, caller, timeout)
+        return self._agent.post(session_id, self._agent.contract.for_the_tap(payload), caller, timeout)
 
     def call(self, call: Call, identity: str | None) -> Turn:
         server = self._server_for(call)
@@ -136,10 +138,9 @@ class Deployment(Target):
 
     def _check_agent(self) -> None:
         serving = self._serving.get(self._address.name)
-        if serving:
-            serving.require_protocol("HTTP")
-            if not serving.authorizer and (self._machine or self._named):
-                raise takes_no_tokens(serving.runtime.name)
+        self._agent.contract = self._contracts.settle(self._clients.aws, serving)
+        if serving and not serving.authorizer and (self._machine or self._named):
+            raise takes_no_tokens(serving.runtime.name)
         if self._uses_default:
             self._caller(None, self._address)
 

@@ -16,6 +16,10 @@ def _endpoint(runtime, name):
     return [f"{_AGENTCORE}runtime/{runtime}", f"{_AGENTCORE}runtime/{runtime}/runtime-endpoint/{name}"]
 
 
+def _harness(name, endpoint):
+    return [f"{_AGENTCORE}harness/{name}", f"{_AGENTCORE}harness/{name}/harness-endpoint/{endpoint}"]
+
+
 def _evaluator(name):
     """Built-in ones too are authorised under the caller's region and account, whatever ARN the API gives them."""
     return [f"{_AGENTCORE}evaluator/{name}"]
@@ -34,12 +38,33 @@ _ROUTES = {
         lambda _, *names: _endpoint(*names),
     ),
     **{
-        rf"/runtimes/.*/([\w-]+)/{path}": (action, lambda call, runtime: _endpoint(runtime, call.query["qualifier"]))
+        rf"/runtimes/.*:runtime/([\w-]+)/{path}": (
+            action,
+            lambda call, runtime: _endpoint(runtime, call.query["qualifier"]),
+        )
         for path, action in {
             "invocations": "bedrock-agentcore:InvokeAgentRuntime",
             "stopruntimesession": "bedrock-agentcore:StopRuntimeSession",
         }.items()
     },
+    r"/harnesses/([\w-]+-\w+)": ("bedrock-agentcore:GetHarness", lambda _, name: _harness(name, "")[:1]),
+    r"/harnesses/([\w-]+)/endpoints/(\w+)": (
+        "bedrock-agentcore:GetHarnessEndpoint",
+        lambda _, *names: _harness(*names),
+    ),
+    "/harnesses/invoke": (
+        "bedrock-agentcore:InvokeHarness",
+        lambda call: _harness(call.query["harnessArn"].rpartition("/")[2], call.query["qualifier"]),
+    ),
+    r"/runtimes/.*:harness/([\w-]+)/stopruntimesession": (
+        "bedrock-agentcore:StopRuntimeSession",
+        lambda call, name: _harness(name, call.query["qualifier"]),
+    ),
+    r"/datasets/([\w-]+)": ("bedrock-agentcore:GetDataset", lambda _, name: [f"{_AGENTCORE}dataset/{name}"]),
+    r"/datasets/([\w-]+)/examples/list": (
+        "bedrock-agentcore:ListDatasetExamples",
+        lambda _, name: [f"{_AGENTCORE}dataset/{name}"],
+    ),
     "/evaluations/evaluate/(.*)": ("bedrock-agentcore:Evaluate", lambda _, name: _evaluator(name)),
     "/evaluators/(.*)": ("bedrock-agentcore:GetEvaluator", lambda _, name: _evaluator(name)),
     "/GetTraceSegmentDestination": ("xray:GetTraceSegmentDestination", lambda _: ["*"]),

@@ -391,4 +391,4 @@ def test_loopback_in_the_container_is_explained(gate, cloud):
     closed.close()
     outcome = gate.run(["tea?"], agent_url=closed.url, tap_key=TAP_KEY)
     assert outcome.status == BAD_INPUT
-    assert "command on the runner" in outcome.log
+    assert "command in a step of its own" in outcome.log

@@ -11,6 +11,7 @@ from importlib import metadata
 from pathlib import Path
 
 from gate.config import discovery
+from gate.config.cli_project import PROJECT_FILE, CliProject
 from gate.config.runtime import Runtime
 from gate.config.settings import Settings
 from gate.model.errors import BadInput, listing
@@ -19,11 +20,15 @@ from gate.parsing.formats import read_tree
 
 PACKAGE = "agentcore-eval-action"
 OUTPUTS_FILES = ("outputs.json", "cdk-outputs.json")
-CLI_PROJECT_FILE = Path("agentcore/agentcore.json")
 REPOSITORY = r"[\w.-]+/[\w.-]+"
 DEEPEST_AGENT = 3  # folders below the current one
-_SERVES_AN_AGENT = re.compile(r"\bBedrockAgentCoreApp\(|[\"']/invocations[\"']")
-_STARTS_A_SERVER = re.compile(r"^\s*(app|uvicorn)\.run\(", re.MULTILINE)
+# What shows that a file serves an agent, by protocol. The first that fits counts.
+_SERVES_AN_AGENT = {
+    "a2a": re.compile(r"\b(serve_a2a|build_a2a_app)\("),
+    "agui": re.compile(r"\b(AGUIApp|serve_ag_ui|build_ag_ui_app|create_strands_app)\("),
+    "http": re.compile(r"\bBedrockAgentCoreApp\(|[\"']/invocations[\"']"),
+}
+_STARTS_A_SERVER = re.compile(r"^\s*((app|uvicorn)\.run|serve_a2a|serve_ag_ui)\(", re.MULTILINE)
 _REMOTE = re.compile(rf"(?:(?:https?|ssh)://[^/]+/|[^/]+:)({REPOSITORY}?)(?:\.git)?/?", re.ASCII)
 
 
@@ -79,10 +84,13 @@ def runtime_among(outputs: dict[str, str], settings: Settings) -> str | None:
 
 def takes_tokens(runtime: Runtime) -> bool:
     """Whether the starter toolkit's or the AgentCore CLI's project gives the runtime a JWT authorizer."""
+    if (folder := CliProject().harness_folder(runtime.arn)) and (folder / "harness.json").is_file():
+        harness = read_tree(folder / "harness.json")
+        return isinstance(harness, dict) and harness.get("authorizerType") == "CUSTOM_JWT"
     for agent in _agents(discovery.TOOLKIT_FILE, "agents"):
         if section(agent, "bedrock_agentcore").get("agent_arn") == runtime.arn:
             return bool(agent.get("authorizer_configuration"))
-    for agent in _agents(CLI_PROJECT_FILE, "runtimes"):
+    for agent in _agents(PROJECT_FILE, "runtimes"):
         if f"_{runtime.name}".endswith(f"_{agent.get('name')}"):  # the CLI puts the project's name first
             return bool(agent.get("authorizerType") == "CUSTOM_JWT")
     return False
@@ -95,12 +103,34 @@ def _agents(path: Path, key: str) -> list[Json]:
 
 
 def agent_command() -> str | None:
-    """The command that starts the one Python file here that serves AgentCore's HTTP contract."""
-    found = [path for path, code in _python_files() if _SERVES_AN_AGENT.search(code) and _STARTS_A_SERVER.search(code)]
+    """The command that starts the one Python file here that serves an agent."""
+    found = list(_servers())
     if len(found) > 1:
         raise BadInput(f"Several files serve an agent ({listing(map(str, found))}). Give --agent-command.")
     python = "uv run python" if Path("uv.lock").exists() else "python"
     return f"{python} {shlex.quote(found[0].as_posix())}" if found else None
+
+
+def local_protocol() -> str | None:
+    """The protocol of the agent that is served here, if that is clear and is not plain HTTP."""
+    found = set(_servers().values())
+    return found.pop() if len(found) == 1 and "http" not in found else None
+
+
+def _servers() -> dict[Path, str]:
+    """The files that serve an agent, each with its protocol."""
+    found: dict[Path, str] = {}
+    for path, code in _python_files():
+        protocols = [name for name, sign in _SERVES_AN_AGENT.items() if sign.search(code)]
+        if protocols and _STARTS_A_SERVER.search(code):
+            found[path] = protocols[0]
+    return found
+
+
+def harness_prompt(arn: str) -> Path | None:
+    """The file from which the AgentCore CLI deploys a harness's system prompt."""
+    folder = CliProject().harness_folder(arn)
+    return path if folder and (path := folder / "system-prompt.md").is_file() else None
 
 
 def has_tap() -> bool:

@@ -11,9 +11,13 @@ import jinja2
 import yaml
 
 from gate.authoring.init.layout import Layout
-from gate.authoring.init.setup import LOOPBACK, Choices, Setup
+from gate.authoring.init.setup import Choices, Setup
 from gate.authoring.schema.generate import schema_text
+from gate.config.cli_project import CliProject
+from gate.config.discovery import with_project_names
 from gate.config.file import NAMES
+from gate.config.managed_dataset import ManagedDataset
+from gate.config.runtime import LOCAL_PORTS, local_url
 from gate.config.settings import INPUTS, SECRET_INPUTS, Settings
 from gate.doctor.needs import texts_under
 from gate.doctor.permissions import Account, least_policy, policy_text
@@ -21,7 +25,7 @@ from gate.engine.plan import load_dataset
 from gate.model.errors import BadInput
 from gate.parsing.formats import parse_yaml
 from gate.report.templating import TEMPLATES
-from gate.suite.load import dataset_of
+from gate.suite.load import dataset_of, typed_prompts
 
 ISSUER = "token.actions.githubusercontent.com"
 # Neither can be the name of a repository, so nothing is run or trusted until it is replaced.
@@ -36,11 +40,15 @@ class Scaffold:
 
     def __init__(self, settings: Settings, choices: Choices) -> None:
         self.layout = layout = Layout(choices.name)
+        settings = with_project_names(settings)
         self._dataset = settings.dataset or (layout.suite.as_posix(),)
         self._starter = "" if settings.dataset else _render("suite.yaml.j2", stored=bool(settings.traces))
         settings = settings.replace(dataset=self._dataset)
         is_new = self._starter and not layout.suite.exists()
         dataset = dataset_of(parse_yaml(self._starter), layout.suite) if is_new else load_dataset(settings)
+        self._is_managed = bool(ManagedDataset.named_by(self._dataset[0]))
+        if self._is_managed:
+            dataset = typed_prompts("Stands in for the scenarios that only AWS has, and is never sent.")
         self._setup = Setup(settings, dataset, choices, layout.label)
 
     def files(self) -> dict[Path, str]:
@@ -67,7 +75,7 @@ class Scaffold:
         if setup.follows_outputs:
             settings = setup.given.replace(cdk_outputs=settings.cdk_outputs)
         left_out = {"config", "runtime-version", "archive", *SECRET_INPUTS}
-        if settings.agent_url == LOOPBACK and not setup.choices.in_job:
+        if settings.agent_url == local_url(settings.protocol) and not setup.choices.in_job:
             left_out.add("agent-url")
         if not setup.needs.agent:
             left_out.add("runtime-arn")
@@ -90,8 +98,9 @@ class Scaffold:
         """The workflow's path filter. It is empty if any change may concern this agent."""
         layout = self.layout
         suite, traces = ([*map(layout.from_the_root, self._inputs().get(name, ()))] for name in ("dataset", "traces"))
+        suite = [] if self._is_managed else suite
         if self._setup.asks_what_is_deployed:
-            watched = [*suite, layout.from_the_root(layout.config)]
+            watched = [*suite, *map(layout.from_the_root, (*self._inputs().get("harness-prompt", ()), layout.config))]
         elif layout.folder == ".":
             return []
         else:
@@ -152,6 +161,8 @@ class Scaffold:
             "secrets": [*(variable + suffix for variable in secrets.values()), *own],
             "local_secrets": [*secrets.values(), *own],
             "custom": [name for name in setup.needs.evaluators if "." not in name],
+            "port": LOCAL_PORTS[setup.settings.protocol or "http"],
+            "project_datasets": list(CliProject().dataset_files()),
             "ISSUER": ISSUER,
         }
 

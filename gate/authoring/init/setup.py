@@ -8,7 +8,7 @@ from pydantic import SecretStr
 from gate.authoring.init import project
 from gate.clients.bundle import Clients
 from gate.config import discovery
-from gate.config.runtime import Runtime
+from gate.config.runtime import Runtime, local_url
 from gate.config.settings import Settings
 from gate.doctor.needs import Needs, of_model
 from gate.doctor.permissions import ANY_ACCOUNT, Account, Feature, Permission
@@ -18,7 +18,6 @@ from gate.model.errors import BadInput, suggest
 from gate.model.values import fingerprint
 from gate.suite.cases import Dataset
 
-LOOPBACK = "http://127.0.0.1:8080"
 LONGEST_ROLE_NAME = 64
 _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 
@@ -76,7 +75,10 @@ class Setup:
     @property
     def records_baseline(self) -> bool:
         """Whether the workflow runs on the base branch too. A pull request cannot change an agent that it only asks."""
-        return bool(self.settings.archive) or not self.asks_what_is_deployed
+        return (
+            bool(self.settings.archive or self.settings.harness_prompt or self.settings.harness_model)
+            or not self.asks_what_is_deployed
+        )
 
     @property
     def shared_runtime(self) -> str | None:
@@ -118,11 +120,24 @@ class Setup:
                     "No agent was found here. Give --runtime-arn or --cdk-outputs; --agent-command, to start it for "
                     "each run; --in-job, to build its Dockerfile on the runner; or --traces, to score stored ones."
                 )
+        if settings.agent_command or self.choices.in_job:
+            settings = settings.replace(protocol=settings.protocol or project.local_protocol())
+        elif arn and is_deployed and Runtime.at(arn).is_harness:
+            return self._for_a_harness(settings.replace(runtime_arn=arn))
         if settings.agent_command:
             return self._for_a_local_agent(settings.replace(runtime_arn=arn))
         tap_key = SecretStr("given to the workflow") if self.uses_tap else None
-        agent_url = LOOPBACK if self.choices.in_job else None
+        agent_url = local_url(settings.protocol) if self.choices.in_job else None
         return settings.replace(runtime_arn=arn, tap_key=tap_key, agent_url=agent_url)
+
+    def _for_a_harness(self, settings: Settings) -> Settings:
+        """Settings that test a pull request's own prompt, unless the workflow deploys it."""
+        if self.uses_tap or settings.protocol:
+            given = "--tap" if self.uses_tap else "--protocol"
+            raise BadInput(f"{given} has no use with a managed harness, which runs no code of yours. Remove it.")
+        if settings.harness_prompt or self.choices.deploy:
+            return settings
+        return settings.replace(harness_prompt=project.harness_prompt(str(settings.runtime_arn)))
 
     def _for_a_local_agent(self, settings: Settings) -> Settings:
         """Settings that work today: no spans until the agent has the tap, and no evaluators without an account."""

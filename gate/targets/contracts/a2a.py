@@ -16,6 +16,8 @@ from gate.targets.contracts.http import Contract, Post
 from gate.targets.protocol import Message
 
 _UNSUPPORTED = (-32601, -32004, -32009)  # the method, the operation or the version
+# The Python SDK for 0.3 gives this refusal the code of any crash, so only its words tell it from one.
+_NO_STREAMING = "Streaming is not supported by the agent"
 _LONGEST_ERROR = 100_000
 # AgentCore's own errors, which may come with the status 200.
 _PLATFORM_ERRORS = {
@@ -50,8 +52,7 @@ class _Context:
     id: str
     waiting_task: str | None = None  # the task that asked the user a question
     interrupts: list[str] = field(default_factory=list)  # Strands' ids of the questions that it asked
-    earlier: set[str] = field(default_factory=set)  # fingerprints of the messages of earlier turns
-    artifacts: set[str] = field(default_factory=set)  # the ids of those that earlier turns made
+    contents: set[str] = field(default_factory=set)  # fingerprints of that task's messages and artifacts so far
 
 
 class A2a(Contract):
@@ -73,7 +74,7 @@ class A2a(Contract):
             answer = self._send(method, message, context, post)
             if not (error := _error_in(answer)):
                 self._method = method
-            if error.get("code") not in _UNSUPPORTED:  # only then is it certain that nothing ran
+            if not _proves_that_nothing_ran(error):
                 return answer
         raise BadInput(
             "The agent takes none of the methods of A2A 0.3 and 1.0. Check protocol, and the agent's address.",
@@ -135,40 +136,49 @@ def _error_in(answer: Response) -> Document:
     return section(decoded(bodies[0]), "error") if len(bodies) == 1 else {}
 
 
+def _proves_that_nothing_ran(error: Document) -> bool:
+    return error.get("code") in _UNSUPPORTED or error.get("message") == _NO_STREAMING
+
+
 def _follow(context: _Context, events: list[Json]) -> Ending:
-    """Keep what the next prompt needs, and take what earlier turns said out of a task that is resumed."""
+    """Keep what the next prompt needs of a response."""
     items = list(filter(None, map(item_of, events)))
-    messages: set[str] = set()
-    artifacts: set[str] = set()
-    context.waiting_task, context.interrupts = None, []
+    if not items:
+        return Ending(failure="The reply holds no A2A task or message.")
+    contents = {_key(each) for item in items for each in (*_outputs(item), *objects(item.get("history")))}
+    if context.waiting_task:
+        _drop_earlier_turns(items, context.contents)
+    context.id = next((item["contextId"] for item in items if item.get("contextId")), context.id)
+    last = next((item for item in reversed(items) if "status" in item), {})
+    if state_of(last) in WAITING_STATES:
+        context.waiting_task, context.interrupts = last.get("taskId") or last.get("id"), _interrupts(_said_in(last))
+        context.contents |= contents
+    else:
+        context.waiting_task, context.interrupts, context.contents = None, [], set()
+    return Ending()
+
+
+def _drop_earlier_turns(items: list[Document], earlier: set[str]) -> None:
+    """Take out of a resumed task what the caller already had. Its artifacts stay if they are all that it gives."""
+    has_news = any(_key(each) not in earlier for item in items for each in _outputs(item))
     for item in items:
-        context.id = item.get("contextId") or context.id
-        status = section(item, "status")
-        if status:
-            is_waiting = state_of(item) in WAITING_STATES
-            context.waiting_task = (item.get("taskId") or item.get("id")) if is_waiting else None
-            context.interrupts = _interrupts(section(status, "message")) if is_waiting else []
-        history = objects(item.get("history"))
-        messages.update(map(_message_key, [*history, section(status, "message")]))
-        artifacts.update(_artifact_key(each) for each in [*objects(item.get("artifacts")), section(item, "artifact")])
-        if history:
-            item["history"] = [each for each in history if _message_key(each) not in context.earlier]
-        if item is not items[-1] and _message_key(section(status, "message")) in context.earlier:
-            status.pop("message", None)
-        if "artifacts" in item:
-            made = objects(item["artifacts"])
-            item["artifacts"] = [each for each in made if _artifact_key(each) not in context.artifacts]
-    context.earlier |= messages
-    context.artifacts |= artifacts
-    return Ending(failure=None if items else "The reply holds no A2A task or message.")
+        for key in item.keys() & ({"history", "artifacts"} if has_news else {"history"}):
+            item[key] = [each for each in objects(item[key]) if _key(each) not in earlier]
+        if item is not items[-1] and _key(_said_in(item)) in earlier:
+            section(item, "status").pop("message", None)
 
 
-def _message_key(message: Document) -> str:
-    return fingerprint(message.get("messageId"), message.get("parts"))
+def _outputs(item: Document) -> list[Document]:
+    """The artifacts and the status message of a task or an update."""
+    return list(filter(None, [*objects(item.get("artifacts")), section(item, "artifact"), _said_in(item)]))
 
 
-def _artifact_key(artifact: Document) -> str:
-    return fingerprint(artifact.get("artifactId"), artifact.get("parts"))
+def _said_in(item: Document) -> Document:
+    return section(section(item, "status"), "message")
+
+
+def _key(content: Document) -> str:
+    return fingerprint(content.get("messageId"), content.get("artifactId"), content.get("parts"))
 
 
 def _interrupts(question: Document) -> list[str]:

@@ -59,7 +59,7 @@ class AgUi(Contract):
         thread.own_tools = {str(tool.get("name")) for tool in objects(fields.get("tools"))}
         if thread.state is None:  # the payload's state is where the conversation starts
             thread.state = deepcopy(fields.get("state", {}))
-        request = {"threadId": message.session_id, "runId": str(uuid4()), "tools": [], "context": []}
+        request: Document = {"threadId": message.session_id, "runId": str(uuid4()), "tools": [], "context": []}
         request |= {"forwardedProps": {}} | fields | {"state": thread.state}
         if thread.interrupts:
             request["resume"] = [{"interruptId": id, "status": "resolved", "payload": text} for id in thread.interrupts]

@@ -1,5 +1,6 @@
 """A managed harness, which takes messages and answers with an AWS event stream."""
 
+from itertools import takewhile
 from typing import ClassVar
 
 from gate.clients.http import Response
@@ -106,8 +107,12 @@ def _ending(events: list[Document]) -> Ending:
     if not marks or "messageStop" not in marks[-1]:
         return Ending(failure="The reply ends before messageStop.")
     reason = str(section(marks[-1], "messageStop").get("stopReason"))
-    if reason in REPLIES + PAUSES:
-        return Ending(paused=reason in PAUSES)
+    if reason in PAUSES:
+        return Ending(paused=True)
+    if reason in REPLIES:
+        last_message = takewhile(lambda event: "messageStart" not in event, reversed(marks))
+        has_text = any("text" in section(section(event, "contentBlockDelta"), "delta") for event in last_message)
+        return Ending(failure=None if has_text else f"The harness stopped with {reason}, and gave no answer.")
     return Ending(failure=f"The harness stopped with {reason}: {CRASHES.get(reason, 'this release does not know it')}.")
 
 
