@@ -10,7 +10,7 @@ from gate.clients.bundle import Clients
 from gate.clients.pacing import Cancellation
 from gate.config.file import Configured, with_config
 from gate.config.settings import SECRET_INPUTS, Settings, as_typed, default_of, input_name, secrets_from_environment
-from gate.conversation.user import ScriptedUser, User
+from gate.conversation.user import User
 from gate.engine.measurement import Parts
 from gate.engine.plan import make_plan
 from gate.engine.run import run
@@ -57,7 +57,7 @@ def evaluate(
     target: Target | None = None,
     span_source: SpanSource | None = None,
     judge: Judge | None = None,
-    user: Callable[[Case], User] = ScriptedUser,
+    user: Callable[[Case], User] | None = None,
     **inputs: Any,
 ) -> Report:
     """Run the gate, write its reports, and return the report.

@@ -10,6 +10,7 @@ from gate.clients.bundle import Clients
 from gate.config.runtime import Runtime
 from gate.conversation.concurrency import CEILING, ConcurrencyLimit
 from gate.conversation.live import LiveConversations
+from gate.conversation.users import Users
 from gate.engine.early import EarlyStop, failed_last_time, likeliest_failures_first
 from gate.engine.measurement import Parts
 from gate.engine.plan import Plan
@@ -48,6 +49,7 @@ class LiveRun(SuiteRun):
         super().__init__(plan, plan.dataset, clients, redactor, folder, parts, earlier_answers)
         settings, ids = plan.settings, Ids()
         self.gate, self._clients = gate_key(plan.dataset.path, None), clients
+        self._users = Users(settings, self.selected, clients, self.scorer.budget, parts.user)
         limit = ConcurrencyLimit(clients.cancellation, settings.concurrency)
         self._target = parts.target or Deployment(settings, plan.dataset, self.selected, clients, limit.struggled)
         talks = any(case.steps for case in self.selected)
@@ -62,7 +64,7 @@ class LiveRun(SuiteRun):
             settings.repeats,
             target=self._target,
             spans=self._spans,
-            user=parts.user,
+            user=self._users.new,
             ids=ids,
             limit=limit,
             budget=self.scorer.budget,
@@ -141,7 +143,7 @@ class LiveRun(SuiteRun):
         return TRIALS_AT_ONCE if waits else (self.plan.settings.concurrency or CEILING) * (2 if self._spans else 1)
 
     def _preparations(self) -> list[Callable[[], None]]:
-        steps = [self._target.open, *([self._spans.open] if self._spans else [])]
+        steps = [self._users.open, self._target.open, *([self._spans.open] if self._spans else [])]
         if not (process := self._process):
             return steps
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from gate.archive.baseline import Baseline
-from gate.conversation.user import ScriptedUser, User
+from gate.conversation.user import User
 from gate.judges.protocol import Judge
 from gate.model.results import Findings
 from gate.sources.protocol import SpanSource
@@ -39,5 +39,5 @@ class Parts:
     target: Target | None = None
     span_source: SpanSource | None = None
     judge: Judge | None = None
-    user: Callable[[Case], User] = ScriptedUser
+    user: Callable[[Case], User] | None = None
     on_early_failure: Callable[[str, Sequence[str]], None] | None = None  # given a scenario's id and its failed checks

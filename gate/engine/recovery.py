@@ -1,6 +1,7 @@
 """Fetching the spans of conversations that a cancelled run paid for and did not wait out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from gate.model.errors import BadInput
 from gate.model.layout import REPORT, TRACES, last_report
 from gate.model.redaction import REDACTED, Redactor
 from gate.model.results import Report, Trial, read_report
+from gate.model.simulation import Ending, Simulation
 from gate.model.turns import Turn
 from gate.sources.cloudwatch import CloudWatch
 from gate.sources.saved import serialised
@@ -43,26 +45,34 @@ def _complete(output_dir: Path, plan: Plan, clients: Clients, redactor: Redactor
     age = (datetime.now(UTC) - report.run.started).total_seconds() - report.run.seconds
     wait = max(settings.trace_timeout - age, min(SHORTEST_WAIT, settings.trace_timeout))
     logs = CloudWatch(clients, runtime, Ids(made.run), wait)
-    for _, session_id, turns in owed:
+    for _, session_id, turns, _ in owed:
         logs.await_earlier(session_id, turns, report.run.started.timestamp())
     logs.open()
-    for case, session_id, turns in owed:
+    for case, session_id, turns, simulation in owed:
         if not (session := logs.collect(session_id, turns)).gaps:
-            write_file(folder / f"{session_id}.json", serialised(session, case, redactor))
+            write_file(
+                folder / f"{session_id}.json", serialised(replace(session, simulation=simulation), case, redactor)
+            )
         logs.forget(session_id)
 
 
-def _conversations(report: Report, dataset: Dataset) -> Iterator[tuple[Case, str, list[Turn]]]:
+def _conversations(report: Report, dataset: Dataset) -> Iterator[tuple[Case, str, list[Turn], Simulation | None]]:
     """The sessions, with their turns, of unchanged scenarios that were answered to the end and not judged."""
     cases = {(case.id, case.fingerprint): case for case in dataset.cases if case.steps}
     for scenario in report.scenarios:
         case = cases.get((scenario.id, scenario.fingerprint))
         for trial in filter(_is_unjudged, scenario.trials):
-            if not case or len(trial.turns) != len(case.steps) or not all(map(_is_intact, trial.turns)):
+            if not case or not _was_played_out(case, trial) or not all(map(_is_intact, trial.turns)):
                 continue
             starts = [n for n, step in enumerate(case.steps) if step.new_session or not n]
             for session_id, start, end in zip(trial.session_ids, starts, [*starts[1:], None], strict=False):
-                yield case, session_id, list(trial.turns[start:end])
+                yield case, session_id, list(trial.turns[start:end]), trial.simulation
+
+
+def _was_played_out(case: Case, trial: Trial) -> bool:
+    if trial.simulation:
+        return trial.simulation.ending is not Ending.STOPPED
+    return len(trial.turns) == len(case.steps)
 
 
 def _is_unjudged(trial: Trial) -> bool:

@@ -203,6 +203,7 @@ class Scorer:
             judgements=judgements,
             notes=tuple(dict.fromkeys(seen.notes + gap)),
             subject=subject,
+            simulation=seen.simulation,
             traced=bool(seen.sessions) and not seen.gap and not seen.rejected,
         )
         return with_pass_rate(trial, planned.case, self._suite)
