@@ -19,6 +19,7 @@ from gate.config.overrides import Overrides
 from gate.config.runtime import LOCAL_PORTS
 from gate.config.settings import Settings
 from gate.engine.suite_files import suite_files
+from gate.judges.local import replaces_default_evaluators
 from gate.model.errors import BadInput, listing
 from gate.model.results import Checkout, Run
 from gate.model.values import Json
@@ -140,6 +141,8 @@ def make_plan(settings: Settings, checkout: Checkout | None = None, dataset: Dat
         settings = settings.replace(runtime_arn=discovery.find_agent())
     overrides = Overrides.of(settings) if mode is Mode.LIVE else Overrides()
     checkout = checkout or checkout_for(settings)
+    if mode in (Mode.LIVE, Mode.STORED) and replaces_default_evaluators(settings, is_in_workflow=not checkout.is_local):
+        settings = settings.replace(evaluators=("none",))
     return Plan(mode, settings, dataset, outputs, checkout=checkout, started=started, overrides=overrides)
 
 

@@ -17,9 +17,10 @@ from gate.engine.measurement import Measurement, Parts
 from gate.engine.plan import Mode, Plan
 from gate.engine.stored import StoredRun
 from gate.engine.suite_run import SuiteRun
+from gate.judges.local import lost_gates
 from gate.model.errors import BadInput
 from gate.model.redaction import REDACTED, Redactor
-from gate.model.results import Findings, Run, ScenarioResult
+from gate.model.results import Findings, Judgement, Run, ScenarioResult, unmeasured
 from gate.model.text import folded
 from gate.report.folder import OutputFolder
 from gate.suite.cases import Case
@@ -69,7 +70,7 @@ class Rescore(Measurement):
         doubts = (j for j in self._past.report.judgements if j.evaluator in _DOUBTS_ABOUT_TRACES)
         return findings.replace(
             run=self._describe(findings),
-            judgements=(*findings.judgements, *doubts),
+            judgements=(*findings.judgements, *doubts, *self._lost_gates(findings)),
             notes=(*self._notes(findings), *findings.notes),
         )
 
@@ -144,6 +145,12 @@ class Rescore(Measurement):
             only=run.only or past.only,
             left_out=run.left_out + past.left_out,
         )
+
+    def _lost_gates(self, findings: Findings) -> Iterator[Judgement]:
+        """An error if the local judge gated the archived run and not this one, unless other standards are given."""
+        has_new_standards = self._settings.evaluators or self._settings.dataset or self._settings.prompts
+        if not has_new_standards and (cause := lost_gates(self._past.report.run, findings.run)):
+            yield unmeasured("model", cause)
 
     def _notes(self, findings: Findings) -> Iterator[str]:
         answers = self._run.answers

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gate.checks.base import Check
@@ -12,9 +13,10 @@ from gate.checks.syntax import CHECKS
 from gate.checks.trajectory import IN_ORDER, MATCHERS, judge_trajectory
 from gate.clients.bundle import Clients
 from gate.config.settings import Settings
+from gate.judges import local
 from gate.judges.agentcore import AgentCoreJudge, unread_ground_truth
 from gate.judges.cache import AnswerCache
-from gate.judges.catalogue import Panel, parse_choices
+from gate.judges.catalogue import ChosenEvaluators, parse_choices
 from gate.judges.protocol import Judge
 from gate.model.budget import Budget
 from gate.model.errors import BadInput
@@ -28,6 +30,7 @@ from gate.verdict.pass_rate import from_check, pass_rate_criteria, with_pass_rat
 
 if TYPE_CHECKING:
     from gate.judges.evidence.rubric_judge import RubricJudge
+    from gate.judges.local.judge import LocalJudge
 
 REWRITTEN = (
     "The caller got another reply than the one in the trace, which is what the judge reads. If the handler "
@@ -51,19 +54,36 @@ class Scorer:
         judge: Judge | None = None,
         *,
         is_live: bool,
+        project: Path | None = None,
     ) -> None:
-        """The dataset's cases already hold their rubrics' checks: see with_rubric_checks."""
+        """The dataset's cases already hold their rubrics' checks: see with_rubric_checks.
+
+        `project` is the folder that may hold the local judge's admission record. Without it there is no local judge.
+        """
         self._suite, self._is_live, self.budget = dataset.suite, is_live, Budget(settings.token_budget)
         wants_evaluators = settings.evaluators or (any(c.converses for c in dataset.cases) and not settings.spans_off)
         named = [choice.id for choice in parse_choices(settings.evaluators)] if wants_evaluators else []
         self.evaluator_ids = named
         self._trajectories = tuple(name for name in named if name in MATCHERS)
+        self._local: LocalJudge | None = None
+        if project and local.is_wanted(settings, project, dataset.cases):
+            from gate.judges.local import judge as local_judge
+
+            self._local = local_judge.LocalJudge(settings, project, dataset.cases, clients, self.budget, answers)
         if not judge and len(named) > len(self._trajectories):
-            judge = AgentCoreJudge(settings.evaluators, settings.threshold, clients, self.budget, answers)
+            judge = AgentCoreJudge(
+                settings.evaluators,
+                settings.threshold,
+                clients,
+                self.budget,
+                answers,
+                has_local_judge=bool(self._local),
+            )
         self._judge = judge
-        if not (judge or named or any(map(_has_checks, dataset.cases))):
+        if not (judge or named or self._local or any(map(_has_checks, dataset.cases))):
             raise BadInput(
-                "Nothing would be measured: there is no evaluator, check or rubric. Name an evaluator, or add a check."
+                "Nothing would be measured: there is no evaluator, check or rubric. Name an evaluator, add a check, "
+                "or set model to judge expected and assertions."
             )
         self.rubrics: RubricJudge | None = None
         if any(case.rubrics or case.scenario.artifacts for case in dataset.cases):
@@ -75,24 +95,28 @@ class Scorer:
         """Find out, before any prompt is paid for, whether the judges could answer."""
         if self._judge:
             self._judge.open()
+        if self._local:
+            self._local.prepare(self._judge.reads if isinstance(self._judge, AgentCoreJudge) else ())
         if self.rubrics:
             self.rubrics.prepare([criterion.id for criterion in self.criteria])
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:
         judged = self._judge.criteria if self._judge else ()
-        return (*judged, *Panel(trajectories=self._trajectories).criteria, *pass_rate_criteria(self._suite))
+        return (*judged, *ChosenEvaluators(trajectories=self._trajectories).criteria, *pass_rate_criteria(self._suite))
 
     @property
     def waits_on_services(self) -> bool:
-        return bool(self._judge or (self.rubrics and self.rubrics.waits_on_services))
+        return bool(self._judge or self._local or (self.rubrics and self.rubrics.waits_on_services))
 
     @property
     def fingerprints(self) -> dict[str, str]:
-        return self.rubrics.fingerprints if self.rubrics else {}
+        of_rubrics = self.rubrics.fingerprints if self.rubrics else {}
+        return of_rubrics | (self._local.fingerprints if self._local else {})
 
     def score(self, planned: PlannedTrial, seen: Observation) -> Trial:
         case, judge = _as_played(planned.case, seen), self._judge if planned.case.converses else None
+        await_local = self._local.start(case, planned.repeat, seen) if self._local else list
         judged = cache(lambda: judge.judge(case, seen) if judge else [])
         refusals: dict[int | None, bool] = {}
         if judge and not seen.rejected and any(check.needs_refusal_judge for check in case.every_check):
@@ -107,7 +131,7 @@ class Scorer:
         await_rubrics = self.rubrics.start(planned, seen, subject, decisive) if self.rubrics else lambda: ([], None)
         scores = self._about_what_the_caller_got(judged(), seen)  # while the rubrics' judges are at work
         asserted, shown = await_rubrics()
-        judgements = [*scores, *asserted]
+        judgements = [*scores, *asserted, *await_local()]
         if judgements and not self._is_live and _hides_text_from_judges(seen, checked):
             judgements = [_undetermined(j, PARTLY_REDACTED) if j.status in _DECIDED else j for j in judgements]
         return self._trial(planned, seen, (*seen.judgements, *checked, *judgements), shown)
@@ -143,6 +167,7 @@ class Scorer:
         judgements = [unmeasured(ANSWERED, cause, detail=detail), *self._check(case, unfinished, subject, {})]
         judgements += [unmeasured(criterion.id, cause, Kind.QUALITY) for criterion in criteria]
         judgements += self.rubrics.start(planned, unfinished, subject, ())()[0] if self.rubrics else []
+        judgements += self._local.start(case, planned.repeat, unfinished)() if self._local else []
         return self._trial(planned, seen, tuple(j.replace(stopped=stopped and j.status.missing) for j in judgements))
 
     def _check(
@@ -209,7 +234,12 @@ class Scorer:
         return with_pass_rate(trial, planned.case, self._suite)
 
     def notes(self, cases: Sequence[Case]) -> Iterator[str]:
-        yield from self._judge.notes(cases) if self._judge else unread_ground_truth(cases, ())
+        if self._judge:
+            yield from self._judge.notes(cases)
+        if self._local:
+            yield from self._local.notes()
+        elif not self._judge:
+            yield from unread_ground_truth(cases, ())
         if self._suite.evaluators:
             yield "The suite's own evaluators key is another tool's and is not run. The evaluators input chooses them."
         if self.rubrics:

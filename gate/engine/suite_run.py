@@ -35,7 +35,15 @@ class SuiteRun(Measurement):
         self._wanted = chosen(dataset.cases, settings.only)
         self.selected = [case for case in self._wanted if in_shard(case, settings.shard)]
         self.answers = AnswerCache(records=bool(settings.archive or settings.shard), earlier=dict(earlier_answers))
-        self.scorer = Scorer(settings, dataset, clients, self.answers, parts.judge, is_live=plan.mode is Mode.LIVE)
+        self.scorer = Scorer(
+            settings,
+            dataset,
+            clients,
+            self.answers,
+            parts.judge,
+            is_live=plan.mode is Mode.LIVE,
+            project=plan.config.folder,
+        )
         # Read now, since the files may be edited while the run goes on.
         self._suite_files = (
             contents.suite_files(plan.dataset, settings.prompts) | dict(plan.downloaded) if settings.archive else {}

@@ -86,9 +86,6 @@ class ChosenEvaluators:
         return (*(evaluator.criterion for evaluator in self.managed), *in_process)
 
 
-Panel = ChosenEvaluators  # until gate/engine imports the new name
-
-
 def parse_choices(entries: Sequence[str]) -> list[Choice]:
     """The entries of the evaluators input, or the defaults if it is unset. No request is made."""
     if [entry.casefold() for entry in entries] == ["none"]:

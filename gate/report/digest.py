@@ -55,6 +55,17 @@ def worth_reading(report: Report) -> list[Shortfall]:
     return [item for item in shortfalls(report) if not item.judgement.stopped]
 
 
+def advisory_answers(report: Report) -> list[tuple[str, Judgement]]:
+    """What advisory judges said of each claim, with the scenario's id. Failures come first, and passes last."""
+    answers = {
+        (scenario.id, j.evaluator, j.claim, j.turn, j.target, j.status): (scenario.id, j)  # repeats that agree, once
+        for scenario in report.scenarios
+        for j in scenario.judgements()
+        if j.advisory and j.claim and j.status in _SEVERITY and not j.stopped
+    }
+    return sorted(answers.values(), key=lambda answer: -_SEVERITY.index(answer[1].status))
+
+
 def _not_passed(scenario: ScenarioResult) -> list[tuple[Trial, Judgement]]:
     pairs = ((trial, judgement) for trial in scenario.trials for judgement in trial.judgements)
     # A pass rate's own judgement only sums up the checks, which say more.

@@ -90,12 +90,15 @@ class Markdown:
         report = report if self.show_text else without_text(report)
         tools, access = digest.access_table(report)
         shortfalls = digest.worth_reading(report)
+        advisory = digest.advisory_answers(report)
         for rows in ROWS:
             text = self._template.render(
                 report=report,
                 caveats=digest.caveats(report),
                 worst=shortfalls[: min(rows, WORST_SHOWN)],
                 unwell=len(shortfalls),
+                advisory=advisory[: min(rows, WORST_SHOWN)],
+                advisory_count=len(advisory),
                 tools=tools[:rows],
                 access=access,
                 cost=cost_phrases(report.cost),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gate.model.errors import listing
 from gate.model.results import Comparison, EvaluatorResult, Report
-from gate.report.digest import caveats, worth_reading
+from gate.report.digest import advisory_answers, caveats, worth_reading
 from gate.report.text import one_line
 from gate.verdict.cost import cost_phrases
 from gate.verdict.scores import shown
@@ -25,9 +25,15 @@ def plain_lines(report: Report) -> Iterator[str]:
         yield f"{status:<12} {check.id:<{width}}  passed {check.passed} of {due}"
     for item in worth_reading(report)[:WORST_SHOWN]:
         yield f"{item.scenario.id}: {', '.join(item.names[:4])}"
-        said = {"prompt": item.turn and item.turn.prompt, "reply": item.turn and item.turn.reply, "why": item.why}
+        said = {
+            "prompt": item.turn and item.turn.prompt,
+            "reply": item.turn and item.turn.reply,
+            "claim": item.judgement.claim,
+            "why": item.why,
+        }
         quotes = ((quoted.pointer, quoted.quote) for quoted in item.judgement.evidence[:2])
         yield from (f"    {name}: {one_line(text, 400)}" for name, text in (*said.items(), *quotes) if text)
+    yield from _advisory(report)
     yield from (one_line(j.reason, 1000) for j in report.judgements if j.cause and j.reason != j.cause)
     yield from _named("Flaky", [scenario.id for scenario in report.scenarios if scenario.flaky])
     yield from _named("Never passed", [s.id for s in report.scenarios if s.trials[1:] and s.failed and not s.passed])
@@ -36,6 +42,18 @@ def plain_lines(report: Report) -> Iterator[str]:
     if cost := cost_phrases(report.cost):
         yield f"Cost and latency: {'; '.join(cost)}"
     yield f"Verdict: {report.verdict}"
+
+
+def _advisory(report: Report) -> Iterator[str]:
+    answers = advisory_answers(report)
+    for scenario, judgement in answers[:WORST_SHOWN]:
+        turn = f", turn {judgement.turn}" if judgement.turn else ""
+        yield f"{scenario}{turn}: {judgement.evaluator} (advisory): {judgement.status}"
+        quotes = ((quoted.pointer, quoted.quote) for quoted in judgement.evidence[:2])
+        said = (("claim", judgement.claim), ("why", judgement.reason), *quotes)
+        yield from (f"    {name}: {one_line(text, 400)}" for name, text in said if text)
+    if len(answers) > WORST_SHOWN:
+        yield f"{len(answers) - WORST_SHOWN} more advisory answers are in report.html."
 
 
 def _spread(evaluator: EvaluatorResult) -> Iterator[str]:

@@ -62,7 +62,9 @@ def without_text(report: Report) -> Report:
     """The report's ids and scores alone, for what anyone can read in a public repository."""
 
     def trial(whole: Trial) -> Trial:
-        judgements = tuple(j.replace(reason=j.cause or "", evidence=()) for j in whole.judgements)
+        judgements = tuple(
+            j.replace(reason=j.cause or "", evidence=(), claim=j.claim and "(not shown)") for j in whole.judgements
+        )
         return whole.replace(turns=(), judgements=judgements, subject=None)
 
     scenarios = tuple(s.replace(trials=tuple(map(trial, s.trials))) for s in report.scenarios)

@@ -39,6 +39,7 @@ def with_pass_rate(trial: Trial, case: Case, suite: Suite) -> Trial:
             trajectory = fingerprint(judgement.evaluator, case.scenario.expected_trajectory)
             judgements[position] = judgement.replace(check=trajectory)
             may_vary.add(trajectory)
+    may_vary |= {j.check for j in judgements if j.kind is Kind.QUALITY and j.check}  # an admitted local judge's
     if not may_vary:
         return trial.replace(judgements=tuple(judgements))
     # To be turned away is a matter of access, and no variation of the model.

@@ -100,9 +100,15 @@ def about_unused_gates(
 
 def about_coverage(findings: Findings, calls: CallCounts) -> Iterator[Reason]:
     """What keeps a run from passing although nothing in it fell short."""
-    judgements = (judgement for scenario in findings.scenarios for judgement in scenario.judgements())
+    judgements = [judgement for scenario in findings.scenarios for judgement in scenario.judgements()]
     if not any(j.status in (Status.PASS, Status.FAIL) and not j.advisory for j in judgements):
-        yield Reason(Verdict.INCONCLUSIVE, "Nothing was measured: no evaluator or check applied to any scenario.")
+        text = "Nothing was measured: no evaluator or check applied to any scenario."
+        if any(j.advisory and j.claim for j in judgements):
+            text = (
+                "Nothing gates this run, since its judge is advisory. Add a check, or admit the judge: run "
+                "agentcore-eval admit, and commit the record that it writes."
+            )
+        yield Reason(Verdict.INCONCLUSIVE, text)
     if findings.run.source == "replies":  # no spans were read, so no call is known
         return
     expects_calls = findings.run.expects_tools and not _has_other_shards(findings.run)

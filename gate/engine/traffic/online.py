@@ -15,7 +15,7 @@ from gate.engine.plan import Plan
 from gate.engine.traffic.records import RECORD_NAME, ResultRecord, judgements_of, records_in, result_groups, source_of
 from gate.engine.traffic.request import refuse_what_traffic_cannot_do
 from gate.engine.traffic.window import WINDOW_FORMS, window_in
-from gate.judges.catalogue import Panel, assemble
+from gate.judges.catalogue import ChosenEvaluators, assemble
 from gate.model.errors import BadInput, CallFailed, NotFound, Unmeasurable, suggest
 from gate.model.results import Findings, Judgement, ScenarioResult, Status, Trial, unmeasured
 from gate.model.values import Document
@@ -100,7 +100,7 @@ class Online(Measurement):
             except NotFound:
                 continue  # a group is made with its first event
 
-    def _findings(self, config: Document, panel: Panel) -> Findings:
+    def _findings(self, config: Document, panel: ChosenEvaluators) -> Findings:
         sessions: dict[str, list[ResultRecord]] = defaultdict(list)
         for record in self._records(config):
             sessions[record.session].append(record)
@@ -119,7 +119,7 @@ class Online(Measurement):
         return self._described(config, panel, tuple(scenarios), unfinished)
 
     def _described(
-        self, config: Document, panel: Panel, scenarios: tuple[ScenarioResult, ...], unfinished: int
+        self, config: Document, panel: ChosenEvaluators, scenarios: tuple[ScenarioResult, ...], unfinished: int
     ) -> Findings:
         name = config["onlineEvaluationConfigId"]
         service = next(iter(source_of(config).get("serviceNames", ())), name)
@@ -155,7 +155,7 @@ def _evaluators(config: Document) -> list[str]:
     return [evaluator["evaluatorId"] for evaluator in config.get("evaluators", ())] or ["none"]
 
 
-def _check_panel(panel: Panel, config: Document) -> None:
+def _check_panel(panel: ChosenEvaluators, config: Document) -> None:
     name, offered = config["onlineEvaluationConfigId"], set(_evaluators(config))
     if lacking := [criterion.id for criterion in panel.criteria if criterion.id not in offered]:
         raise BadInput(f"evaluators: {name} does not run {lacking[0]}. {suggest(lacking[0], offered)}")
