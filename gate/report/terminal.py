@@ -1,11 +1,13 @@
 """The command's display, outside GitHub Actions."""
 
+import shlex
 import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from gate.model.results import Report, Verdict
+from gate.report.digest import worth_reading
 from gate.report.plain import plain_lines
 from gate.report.text import one_line, printable
 
@@ -13,6 +15,16 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow"}
+
+
+def how_to_see_a_conversation(report: Report, output_dir: str | None) -> str:
+    """A sentence with the command that prints the worst scenario, or else the first."""
+    worst = worth_reading(report)
+    scenario_id = (worst[0].scenario if worst else report.scenarios[0]).id
+    options = ["--output-dir", output_dir] if output_dir else []
+    if scenario_id.startswith("-"):
+        options.append("--")
+    return f"To see a conversation, run: {shlex.join(['agentcore-eval', 'show', *options, scenario_id])}"
 
 
 class Terminal:
