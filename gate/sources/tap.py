@@ -104,8 +104,8 @@ class Tap(SpanSource):
             raise StubsUnconfirmed(f"The agent no longer confirms its stubs. {error.cause}") from None
         except CallFailed:
             return  # the tap refuses a prompt without its stubs, and `collect` asks for the same report
-        report.require_no_problem()
         report.require_every_tool()
+        report.require_no_problem()
 
     def _read(self, session_id: str, sent: Sequence[Turn], timeout: float) -> Session:
         answer = self._ask(session_id, {}, timeout)

@@ -1,12 +1,15 @@
 """Stubs as a suite writes them: answers for a tool, in place of running it."""
 
 import json
+from collections.abc import Iterable
+from itertools import product
 from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
 from gate.checks.calls import same_tool
 from gate.checks.fields import Arguments, Words
+from gate.model.errors import BadInput
 from gate.model.values import Json, decoded, fingerprint
 from gate.parsing.keys import Data, Flag, InputModel, Name, listed
 
@@ -104,3 +107,18 @@ def stubs_of(tool: str, stubs: Stubs) -> tuple[Stub, ...]:
     """The stubs for one of the agent's tools. Its full name outranks its bare one."""
     name = max((name for name in stubs if same_tool(name, tool)), key=len, default="")
     return stubs.get(name, ())
+
+
+def replaced_tools(stubs: Stubs) -> list[str]:
+    """The tools that a stub may answer for."""
+    return [tool for tool, of_tool in stubs.items() if not all(stub.passthrough for stub in of_tool)]
+
+
+def require_real_tools(tools: Iterable[str], stubs: Stubs, scenario: str) -> None:
+    """Refuse stubs for tools whose access is tested, which a stub would fake, or that are called past the agent."""
+    for tool, name in product(tools, replaced_tools(stubs)):
+        if same_tool(name, tool) or same_tool(tool, name):
+            raise BadInput(
+                f"Scenario {scenario}: {name} is stubbed, but a direct call or a check on access needs the real tool. "
+                f"To let it run, give this scenario `stubs: {{{name}: {{passthrough: true}}}}`."
+            )
