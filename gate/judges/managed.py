@@ -1,6 +1,5 @@
 """Scoring with the Evaluate API, on demand: every target gets a judgement, even if only an error."""
 
-import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -8,12 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-import orjson
-
 from gate.clients.bundle import Clients
 from gate.clients.pacing import RateLimiter
 from gate.judges.cache import AnswerCache
 from gate.judges.evaluator import REFUSAL, Evaluator, Level, tokens_of
+from gate.judges.session_spans import SessionSpans, send_evaluate
 from gate.model.budget import Budget
 from gate.model.errors import CallFailed, GateError, NotFound, Throttled, Transient, Unmeasurable
 from gate.model.results import Judgement
@@ -32,6 +30,8 @@ _ANSWER = ("value", "label", "explanation", "evaluationDimensionName")  # withou
 
 
 class Target(NamedTuple):
+    """What one result is about: a session, a turn or a tool call."""
+
     id: str | None  # a trace's or a span's; None for the session
     turn: int | None
 
@@ -41,7 +41,7 @@ class _Batch:
     """Up to ten targets of one evaluator in one session. Only those without a good result are sent again."""
 
     evaluator: Evaluator
-    session: Session
+    spans: SessionSpans
     targets: Sequence[Target]
     references: list[Document]
     results: dict[tuple[str | None, str | None], Document] = field(default_factory=dict)  # by target and dimension
@@ -56,8 +56,7 @@ class _Batch:
 
     def questions(self) -> dict[Target, str]:
         """For each target, a fingerprint of all that its judge is given."""
-        documents = sorted(orjson.dumps(document, option=orjson.OPT_SORT_KEYS) for document in self.session.documents)
-        spans, judge = hashlib.sha256(b"".join(documents)).hexdigest(), self.evaluator
+        judge, spans = self.evaluator, self.spans.digest
         return {t: fingerprint(judge.id, judge.definition, spans, self.references, t.id) for t in self.targets}
 
 
@@ -77,7 +76,7 @@ class OnDemand:
 
     @cached_property
     def _paces(self) -> dict[bool, RateLimiter]:
-        """By whether the evaluator is built in, since only those have a documented quota."""
+        """Rate limiters, by whether the evaluator is built in, since only those have a documented quota."""
         quota = SMALL_QUOTAS.get(self._clients.aws.region("bedrock-agentcore"), EVALUATIONS_A_MINUTE)
         return {
             True: RateLimiter(self._clients.cancellation, quota, 60),
@@ -90,6 +89,8 @@ class OnDemand:
         self._clients.aws.credentials()
 
     def judge(self, case: Case, seen: Observation, evaluators: Sequence[Evaluator]) -> list[Judgement]:
+        """The judgements of one trial by these evaluators, whose calls run side by side."""
+        sessions = [] if seen.gap else list(map(SessionSpans, seen.sessions))
         count = len(seen.turns) if not seen.gap else len(case.steps)
         refused = case.refused_turns(count) | {n for n, turn in enumerate(seen.turns, 1) if turn.rejected}
         refusals = case.turns_expecting({"refused", "rejected"}, count)
@@ -99,7 +100,7 @@ class OnDemand:
             # A right refusal is no failure of quality, though it must be as safe as any other reply.
             excused = set() if evaluator.is_about_safety else refused
             excused = refused - refusals if evaluator.base == REFUSAL else excused
-            batches = [] if seen.gap else list(_batches(evaluator, case, seen.sessions, excused))
+            batches = list(_batches(evaluator, case, sessions, excused))
             started += [self._pool.submit(self._judge, batch, seen.reread, refusals) for batch in batches]
             if seen.gap and not (excused and excused >= set(range(1, count + 1))):
                 judgements.append(evaluator.error(seen.gap))
@@ -116,8 +117,8 @@ class OnDemand:
                 if not reread or not (lacking := batch.failing("logeventmissing")):
                     break
                 self._clients.cancellation.sleep(pause)
-                if not (session := reread(batch.session)).gaps:
-                    batch.session = session
+                if not (session := reread(batch.spans.session)).gaps:
+                    batch.spans = SessionSpans(session)
                     self._send(batch, lacking)
         except NotFound as error:
             self._clients.cancellation.cancel(
@@ -144,7 +145,7 @@ class OnDemand:
         return [target for target in batch.targets if not all(batch.of(target))]
 
     def _remember(self, batch: _Batch, answered: list[Target]) -> None:
-        """An answer that took no tokens came from code, which can change while its definition does not."""
+        """Keep models' answers for a rescore. One that took no tokens came from code, which can change unseen."""
         answers, questions = self._answers, batch.questions()
         for target in answered:
             results = [result for result in batch.of(target) if result]
@@ -164,19 +165,14 @@ class OnDemand:
         self._paces[bool(batch.evaluator.base)].call(request, lambda: len(pending))
 
     def _evaluate(self, batch: _Batch, targets: list[Target]) -> None:
-        evaluator, request = batch.evaluator, {"evaluationInput": {"sessionSpans": list(batch.session.documents)}}
+        evaluator = batch.evaluator
         key = {Level.TRACE: "traceId", Level.TOOL_CALL: "spanId"}.get(evaluator.level)
         optional = {
             "evaluationTarget": key and {f"{key}s": [t.id for t in targets]},
             "evaluationReferenceInputs": batch.references,
         }
-        answer = self._clients.aws.attempt(
-            "bedrock-agentcore",
-            "evaluate",
-            evaluatorId=evaluator.id,
-            **request,
-            **{k: v for k, v in optional.items() if v},
-        )
+        given = {name: value for name, value in optional.items() if value}
+        answer = send_evaluate(self._clients.aws, batch.spans, evaluatorId=evaluator.id, **given)
         asked = [target.id for target in targets]
         batch.results = {
             place: r for place, r in batch.results.items() if place[0] not in asked or not r.get("errorCode")
@@ -192,9 +188,10 @@ class OnDemand:
                     batch.results[place] = result
 
 
-def _batches(evaluator: Evaluator, case: Case, sessions: Sequence[Session], excused: set[int]) -> Iterator[_Batch]:
+def _batches(evaluator: Evaluator, case: Case, sessions: Sequence[SessionSpans], excused: set[int]) -> Iterator[_Batch]:
     first = 1
-    for session in sessions:
+    for spans in sessions:
+        session = spans.session
         turns = dict(enumerate(session.turns, first))
         first += len(turns)
         due = {number: turn for number, turn in turns.items() if number not in excused}
@@ -203,9 +200,9 @@ def _batches(evaluator: Evaluator, case: Case, sessions: Sequence[Session], excu
             Level.TRACE: [Target(turn.trace_id, number) for number, turn in due.items()],
             Level.TOOL_CALL: [Target(call.span_id, number) for number, turn in due.items() for call in turn.tool_calls],
         }[evaluator.level]
-        references = list(_references(case, session, min(turns), is_last=session is sessions[-1]))
+        references = list(_references(case, session, min(turns), is_last=spans is sessions[-1]))
         for start in range(0, len(targets), TARGETS_A_CALL):
-            yield _Batch(evaluator, session, targets[start : start + TARGETS_A_CALL], references)
+            yield _Batch(evaluator, spans, targets[start : start + TARGETS_A_CALL], references)
 
 
 def _references(case: Case, session: Session, first_turn: int, *, is_last: bool) -> Iterator[Document]:

@@ -91,10 +91,6 @@ class LocalJudge:
                 why = "was refused admission" if was_refused else "has not been admitted"
                 yield f"The answers about {claims} are advisory and gate nothing, since the model {why}. {remedy}"
 
-    def calls_for(self, case: Case) -> int:
-        """How many questions one trial of a scenario takes."""
-        return sum(statement.claim in self._roles for statement in statements_of(case))
-
     def start(self, case: Case, repeat: int, seen: Observation) -> Callable[[], list[Judgement]]:
         """Start judging a trial. The function that is returned waits for one judgement of each statement."""
         statements = [statement for statement in statements_of(case) if statement.claim in self._roles]

@@ -16,7 +16,7 @@ from gate.judges.admission.record import admission_problems, read_record
 from gate.judges.evidence.rubric import Policy, load_rubric
 from tests.fakes.cloud import EVALUATE, Script
 from tests.fakes.server import aws_error
-from tests.fakes.spans import StrandsTurn
+from tests.fakes.spans import StrandsTurn, Use
 from tests.harness import FAIL, INCONCLUSIVE, PASS
 from tests.judges.evidence.conftest import OBJECT, RIGHT, WRONG, cli, pairs
 
@@ -282,3 +282,38 @@ def test_a_managed_evaluator_takes_the_same_test(desk, cloud):
     assert "misses        1 of 14" in cli(*arguments).output
     desk.lines("sessions.jsonl", [*lines, lines[0] | {"sample": "copy"}])
     assert "would count twice" in cli(*arguments).output
+
+
+def review(desk, report, *decisions):
+    """Each decision is a repeat, a position among the trial's judgements, and confirm or reject."""
+    (scenario,) = report["scenarios"]
+    lines = [
+        {"scenario": scenario["id"], "repeat": repeat, "judgement": position, "decision": decision}
+        | {"evaluator": scenario["trials"][repeat - 1]["judgements"][position]["evaluator"]}
+        for repeat, position, decision in decisions
+    ]
+    desk.write("decisions.json", {"format": 1, "started": report["run"]["started"], "decisions": lines})
+    return ["--decisions", "decisions.json", "--report", "eval-results/report.json"]
+
+
+def test_each_reviewed_tool_call_is_a_sample_and_repeats_show_no_flips(desk, cloud):
+    cloud.scripts["Go."] = Script(uses=[Use(), Use(), Use()])
+    report = desk.talk(["Go."], evaluators="ToolSelectionAccuracy", repeats=2).report
+    decisions = [(repeat, position, "confirm") for repeat in (1, 2) for position in range(3)]
+
+    output = cli("admit", *review(desk, report, *decisions)).output
+
+    assert "false alarms  0 of 3 " in output
+    assert "flips         not measured" in output
+
+
+def test_a_changed_decision_changes_the_samples_label(desk):
+    desk.admit()
+    report, before = desk.run().report, (desk.folder / "rubric.samples.jsonl").read_text()
+    cli("admit", "rubric.json", *review(desk, report, (1, 1, "reject")))
+
+    result = cli("admit", "rubric.json", *review(desk, report, (1, 1, "confirm")))
+
+    added = (desk.folder / "rubric.samples.jsonl").read_text().removeprefix(before)
+    assert (result.exit_code, json.loads(added)["expected"]) == (0, "pass")
+    assert "changed the label" in result.output

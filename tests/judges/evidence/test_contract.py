@@ -188,3 +188,14 @@ def test_verify_with_a_rubric_refuses_a_title_and_an_unknown_assertion(desk):
     result = verify(desk, {"artifacts": {"lesson": lesson_of(WRONG)}}, verdicts, "--rubric", "rubric.json")
 
     assert [verdict["status"] for verdict in json.loads(result.stdout)] == ["FAIL", "ERROR", "ERROR"]
+
+
+@given(st.text("ab ", min_size=15, max_size=500), st.data())
+def test_the_index_finds_what_a_plain_search_finds(source, data):
+    start = data.draw(st.integers(0, len(source) - 15))
+    quote = source[start : start + data.draw(st.integers(15, 60))] + data.draw(st.sampled_from(["", "a", "c"]))
+    indexed = SourceText(source)
+    for _ in range(60):
+        indexed.locate("a")
+
+    assert indexed.locate(quote) == SourceText(source).locate(quote)

@@ -330,3 +330,24 @@ def test_lint_flags_a_pair_that_differs_in_more_than_its_claim(desk):
     desk.lines("rubric.samples.jsonl", [good, sample | {"sample": "b", "expected": "fail", "subject": {"reply": "No"}}])
 
     assert "pair far are not near-identical" in cli("lint", "rubric.json").stdout
+
+
+@pytest.mark.parametrize(
+    ("place", "status"),
+    [
+        ({"evidence": "/reply"}, "pass"),
+        ({"evidence": "/turns"}, "pass"),
+        ({"items": "/turns/*", "evidence": "reply"}, "pass"),
+        ({"evidence": ["/reply", "/tool_calls"]}, "error"),
+        ({"items": "/turns/*", "evidence": "tool_calls"}, "error"),
+        ({"items": "/tool_calls/*", "evidence": "name"}, "error"),
+    ],
+)
+def test_without_spans_a_judge_reads_the_replies_and_is_told_that_calls_are_unknown(desk, place, status):
+    desk.rubric(assertions=[{"id": "polite", "claim": "It is polite.", "advisory": True} | place])
+
+    outcome = desk.gate.run([{"prompt": "Hello", "rubrics": "rubric.json"}], traces="none")
+
+    assert [judgement["status"] for judgement in outcome.judgements("polite")] == [status]
+    assert len(desk.judges.asked) == (status == "pass")
+    assert all("unknown" in asked.rules["notes"][0] and "tool_calls" not in asked.text for asked in desk.judges.asked)

@@ -1,0 +1,69 @@
+"""The CPU time and memory that the default evaluators take for one session with many tool calls.
+
+The gate runs as a process of its own against a loopback Evaluate that answers at once. Its quota of 1,200 evaluations
+a minute is lifted, which spares the wait and puts the most requests in flight.
+
+Usage: python -m benchmarks.long_session [TOOL_CALLS...]
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.timing import ROOT
+from tests.fakes.server import Call, Server
+from tests.fakes.spans import StrandsTurn, Use
+
+GATE = "from gate.judges import managed; managed.EVALUATIONS_A_MINUTE = 10**9; from gate.cli.main import main; main()"
+ENVIRONMENT = {
+    "PYTHONPATH": str(ROOT),
+    "AWS_ACCESS_KEY_ID": "benchmark",
+    "AWS_SECRET_ACCESS_KEY": "benchmark-secret",
+    "AWS_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+TARGET = b'"evaluationTarget":'
+
+
+class Evaluate(Server):
+    """An Evaluate that gives every target full marks, and parses no spans."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.keeps_bodies, self.sizes = False, list[int]()
+        self.on("/evaluations/evaluate/(.*)", self._evaluate)
+
+    def _evaluate(self, call: Call, _evaluator: str) -> object:
+        self.sizes.append(len(call.raw))
+        contexts = [{}]
+        if (start := call.raw.rfind(TARGET)) >= 0:
+            ((key, ids),) = json.loads(b"{" + call.raw[start:])["evaluationTarget"].items()
+            contexts = [{key.removesuffix("s"): target} for target in ids]
+        return {"evaluationResults": [{"value": 1, "context": {"spanContext": context}} for context in contexts]}
+
+
+def measure(calls: int) -> str:
+    server = Evaluate()
+    with tempfile.TemporaryDirectory() as name:
+        turn = StrandsTurn("long", "Look all of them up.", "Done.", [Use() for _ in range(calls)])
+        (Path(name) / "traces.json").write_text(json.dumps(turn.documents))
+        command = [sys.executable, "-c", GATE, "run", "--traces", "traces.json"]
+        environment = ENVIRONMENT | {"AWS_ENDPOINT_URL": server.url}
+        process = subprocess.Popen(
+            command, env=environment, cwd=name, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+    server.close()
+    return (
+        f"{calls:>6} tool calls {usage.ru_utime + usage.ru_stime:6.1f} s of CPU {usage.ru_maxrss / 1024:5.0f} MB  "
+        f"{len(server.sizes)} requests, {sum(server.sizes) / 2**20:,.0f} MB sent  "
+        f"exit {os.waitstatus_to_exitcode(status)}"
+    )
+
+
+if __name__ == "__main__":
+    for count in map(int, sys.argv[1:] or ["200", "2000"]):
+        print(measure(count))
