@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
 from gate.model.results import Criterion, Findings, Judgement, Kind, ScenarioResult, Trial
@@ -47,10 +48,14 @@ class Pair(NamedTuple):
 
 
 def pairs_of(before: Findings, after: Findings) -> list[Pair]:
-    """The scenarios that both runs have, edited or not: by id, and else by what they ask, since ids get renamed."""
+    """The scenarios that both runs have, edited or not.
+
+    What a scenario asks counts for more than its id, since one new row can renumber all that follow it.
+    """
     old = {scenario.id: scenario for scenario in before.scenarios}
-    counterparts = {scenario.id: old.pop(scenario.id) for scenario in after.scenarios if scenario.id in old}
-    for key in (_whole_content, _prompts_of):
+    unchanged = (s for s in after.scenarios if s.id in old and s.fingerprint == old[s.id].fingerprint)
+    counterparts = {scenario.id: old.pop(scenario.id) for scenario in unchanged}
+    for key in (_whole_content, _id_and_prompts, _prompts_of, attrgetter("id")):
         unmatched = _grouped(old.values(), key)
         for content, scenarios in _grouped((s for s in after.scenarios if s.id not in counterparts), key).items():
             for was, now in zip(unmatched.get(content, ()), scenarios, strict=False):
@@ -85,6 +90,10 @@ def _prompts_of(scenario: ScenarioResult) -> str:
 def _whole_content(scenario: ScenarioResult) -> str:
     # With the prompts that were sent, since all the stored sessions that no scenario claims share a fingerprint.
     return _prompts_of(scenario) and f"{_prompts_of(scenario)} {scenario.fingerprint}"
+
+
+def _id_and_prompts(scenario: ScenarioResult) -> str:
+    return f"{scenario.id} {_prompts_of(scenario)}"
 
 
 def _grouped(
