@@ -143,6 +143,11 @@ def test_missing_permissions_are_named(gate, cloud, traffic):
         (None, {"online": CANARY}, "a window"),
         (None, {"online": "1h"}, "a config's id"),
         (None, {"online": f"{STABLE} 1h"}, "no online evaluation"),
+        (
+            {"pass_rate": 0.5, "scenarios": [{"session_id": "booking-1", "expected_trajectory": ["book"]}]},
+            {"traffic": "24h"},
+            "pass_rate would gate nothing",
+        ),
         (None, {"online": f"{CANARY} 1h", "evaluators": "helpfulness"}, "does not run Builtin.Helpfulness"),
     ],
 )

@@ -12,6 +12,7 @@ from gate.suite.model import AS_STORED
 
 LONGEST_PROMPT = 4000
 SESSION_ID = re.compile(r"[\w-]{8,256}", re.ASCII)
+_FROM_THE_CONFIG = "If the config file names this suite for live runs, set config to none."
 
 
 def refuse_what_traffic_cannot_do(settings: Settings, name: str) -> None:
@@ -42,18 +43,21 @@ def read_traffic(text: str, dataset: Dataset) -> tuple[Window | None, list[str]]
 
 
 def check_suite(dataset: Dataset) -> None:
+    if dataset.suite.pass_rate is not None:
+        raise BadInput("traffic carries out no checks, so pass_rate would gate nothing. Remove it, or use traces.")
     needs_spans = [
         case.id
         for case in dataset.cases
         if case.every_check or case.rubrics or case.scenario.artifacts or case.direct or case.identity
     ]
-    if needs_spans or dataset.suite.checks or dataset.suite.rubrics:
+    if needs_spans or dataset.suite.checks or dataset.suite.rubrics or dataset.suite.side_effects:
         raise BadInput(
             f"traffic cannot carry out checks, rubrics, identities or calls ({listing(needs_spans) or 'the suite'}), "
-            "since no span reaches the gate. Remove them, or export the sessions and score them with traces."
+            "since no span reaches the gate. Remove them, or export the sessions and score them with traces. "
+            + _FROM_THE_CONFIG
         )
     if unnamed := [case.id for case in dataset.cases if not case.scenario.session_id]:
-        raise BadInput(f"traffic asks the agent nothing. Give a session_id to {listing(unnamed)}.")
+        raise BadInput(f"traffic asks the agent nothing. Give a session_id to {listing(unnamed)}. {_FROM_THE_CONFIG}")
     if twice := [session for session, count in Counter(map(session_named_by, dataset.cases)).items() if count > 1]:
         raise BadInput(f"traffic: several scenarios name the session {twice[0]}. Join them into one.")
 
