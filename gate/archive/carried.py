@@ -5,10 +5,16 @@ from itertools import cycle
 
 from gate.archive.contents import artifacts_of
 from gate.model.redaction import REDACTED
-from gate.model.results import Judgement, Kind, ScenarioResult, Status, Trial, Verdict, unmeasured
+from gate.model.results import Findings, Judgement, Kind, ScenarioResult, Status, Trial, Verdict, unmeasured
 from gate.suite.cases import Case
 
 _NOT_IN_THE_ARCHIVE = "What failed this check is not in the archived trace. Run the scenario anew."
+_DOUBTS_ABOUT_TRACES = ("version", "shards")
+
+
+def doubts_about_traces(findings: Findings) -> list[Judgement]:
+    """A run's doubts that hold for any later scoring of its traces, such as a deployment in the middle of it."""
+    return [judgement for judgement in findings.judgements if judgement.evaluator in _DOUBTS_ABOUT_TRACES]
 
 
 def has_nothing_to_rescore(case: Case, before: ScenarioResult | None) -> bool:
@@ -38,13 +44,13 @@ def joined(case: Case, scored: ScenarioResult, before: ScenarioResult, retired: 
     unchanged = before.fingerprint == case.fingerprint
     if not case.converses:
         pairs = zip(scored.trials, cycle(before.trials))
-        return scored.replace(trials=tuple(_with_unseen_failures(case, *pair, unchanged) for pair in pairs))
+        return scored.replace(trials=tuple(with_unseen_failures(case, *pair, unchanged) for pair in pairs))
     traced = {trial.session_ids: trial for trial in scored.trials if trial.session_ids}
     trials = []
     for old in before.trials:
         new, stands = traced.get(old.session_ids), cannot_be_judged_again(case, old)
         if new and not stands:
-            trials.append(_with_unseen_failures(case, new.replace(repeat=old.repeat), old, unchanged))
+            trials.append(with_unseen_failures(case, new.replace(repeat=old.repeat), old, unchanged))
         elif unchanged and (stands or _fell_short(old)):
             trials.append(carried(old, retired))
         else:
@@ -57,7 +63,7 @@ def _fell_short(trial: Trial) -> bool:
     return any(j.status.verdict is not Verdict.PASS for j in trial.judgements if j.kind is not Kind.QUALITY)
 
 
-def _with_unseen_failures(case: Case, new: Trial, old: Trial, unchanged: bool) -> Trial:
+def with_unseen_failures(case: Case, new: Trial, old: Trial, unchanged: bool) -> Trial:
     """The new trial with each old failure of a prohibition whose evidence the archive lacks.
 
     A saved trace has a stand-in for forbidden text, which fails its check again. An abandoned try has no saved trace,

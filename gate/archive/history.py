@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from gate.archive.baseline import Baseline, baseline_in_file, why_unfit
 from gate.archive.contents import TRACES, describe_missing_traces
-from gate.archive.places import LOCAL, OTHER, baseline_folders, kind_of, own_folder
+from gate.archive.places import LOCAL, OTHER, baseline_folders, gates_to_compare, kind_of, own_folder
 from gate.archive.runs import Archive, ArchivedRun, Manifest
 from gate.archive.stores import store_at
 from gate.clients.bundle import Clients
@@ -28,6 +28,7 @@ class History:
     ) -> None:
         """`is_own` is false for a run that says nothing about the code that is checked out."""
         self._settings, self._checkout, self._clients, self._gate = settings, checkout, clients, gate
+        self._compared_gates = gates_to_compare(gate, settings)
         self._archive = Archive(store_at(settings.archive, clients.aws)) if settings.archive else None
         self._folder = own_folder(checkout) if is_own and not (settings.shard or settings.only) else None
         word, _, branch = (settings.baseline or "").partition(":")
@@ -66,12 +67,14 @@ class History:
     def _recall(self, archive: Archive) -> None:
         runs: list[ArchivedRun] = []
         for folders in baseline_folders(self._checkout, self._named_branch):
-            runs = runs or sorted(run for folder in folders for run in archive.entries(f"{folder}/{self._gate}"))
+            places = (f"{folder}/{gate}" for folder in folders for gate in self._compared_gates)
+            runs = runs or sorted(run for place in places for run in archive.entries(place))
         self._past = archive.manifests(runs[-RUNS_REMEMBERED:])
         if runs and self._compares_with_archive:
             self.baseline = self._baseline_at(archive, runs[-1], self._past[-1])
         if self._folder:
-            own = [run for run in runs if run.folder == self._folder] or archive.entries(f"{self._folder}/{self._gate}")
+            own = [run for run in runs if (run.folder, run.gate) == (self._folder, self._gate)]
+            own = own or archive.entries(f"{self._folder}/{self._gate}")
             self._previous = own[-1].id if own else None
 
     def _baseline_at(self, archive: Archive, run: ArchivedRun, manifest: Manifest) -> Baseline:
@@ -87,7 +90,7 @@ class History:
             return
         for folders in baseline_folders(self._checkout, self._named_branch):
             runs = sorted(run for folder in set(folders) for run in archive.entries(folder) if run.folder == folder)
-            newest = {run.gate: run for run in runs if kind_of(run.gate) == kind_of(self._gate)}
+            newest = {run.gate: run for run in runs if kind_of(run.gate) in map(kind_of, self._compared_gates)}
             searched = sorted(newest.values(), reverse=True)[:MOST_GATES_SEARCHED]
             candidates = (self._baseline_at(archive, run, archive.manifest(run)) for run in searched)
             best = max(candidates, key=lambda candidate: candidate.likeness_to(findings), default=None)

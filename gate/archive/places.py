@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
+from gate.config.settings import Settings
+from gate.model.layout import REPORT, TRACES, last_report
 from gate.model.results import Checkout
 from gate.model.values import fingerprint
 
@@ -19,6 +21,19 @@ def gate_key(dataset: Path | str | None, source: str | None) -> str:
 
 def kind_of(gate: str) -> str:
     return gate.partition("-")[0]
+
+
+def gates_to_compare(gate: str, settings: Settings) -> tuple[str, ...]:
+    """The gates whose runs can be the baseline. A live run's output is held to the live runs, as that run was."""
+    kind, _, suite = gate.partition("-")
+    scores_a_live_run = kind == "stored" and any(_is_in_an_output_folder(place, settings) for place in settings.traces)
+    return (gate, f"live-{suite}") if scores_a_live_run else (gate,)
+
+
+def _is_in_an_output_folder(pattern: str, settings: Settings) -> bool:
+    path = Path(pattern)
+    folder = next((part.parent for part in (path, path.parent) if part.name == TRACES), path)
+    return folder.resolve() == settings.output_dir.resolve() or last_report(folder / REPORT).is_file()
 
 
 def branch_folder(branch: str, *, is_local: bool = False) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from gate.archive import contents
-from gate.archive.carried import carried, has_nothing_to_rescore, joined
+from gate.archive.carried import carried, doubts_about_traces, has_nothing_to_rescore, joined
 from gate.archive.runs import Archive
 from gate.archive.stores import store_at
 from gate.archive.unpacked import UnpackedRun
@@ -31,7 +31,6 @@ from gate.verdict.noise import judge_noise
 from gate.verdict.pass_rate import with_pass_rate
 
 _REQUEST = re.compile(r"archive:(.*?)(:fresh)?")
-_DOUBTS_ABOUT_TRACES = ("version", "shards")  # such as a deployment in the middle of the run
 
 
 class Rescore(Measurement):
@@ -67,10 +66,9 @@ class Rescore(Measurement):
         findings = self._run.measure()
         scenarios = sorted(self._with_what_is_carried(findings), key=lambda scenario: scenario.line or 0)
         findings = findings.replace(scenarios=tuple(scenarios))
-        doubts = (j for j in self._past.report.judgements if j.evaluator in _DOUBTS_ABOUT_TRACES)
         return findings.replace(
             run=self._describe(findings),
-            judgements=(*findings.judgements, *doubts, *self._lost_gates(findings)),
+            judgements=(*findings.judgements, *doubts_about_traces(self._past.report), *self._lost_gates(findings)),
             notes=(*self._notes(findings), *findings.notes),
         )
 

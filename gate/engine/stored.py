@@ -1,12 +1,14 @@
 """The stored mode: sessions are read from trace files."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from gate.archive.places import gate_key
 from gate.clients.bundle import Clients
 from gate.conversation.stored import StoredConversations
 from gate.engine.measurement import Parts
 from gate.engine.plan import Plan
+from gate.engine.saved_runs import SavedRuns
 from gate.engine.suite_run import SuiteRun
 from gate.engine.trials import Trials
 from gate.model.redaction import Redactor
@@ -34,6 +36,9 @@ class StoredRun(SuiteRun):
         earlier_answers: Mapping[str, Json] = {},
     ) -> None:
         self.conversations = StoredConversations(plan.settings.traces, plan.dataset, restore=redactor.restored)
+        self._saved_runs = SavedRuns(plan.settings.traces, self.conversations.traces.ids)
+        if "repeats" not in plan.settings.model_fields_set:
+            plan = replace(plan, settings=plan.settings.replace(repeats=self._saved_runs.repeats))
         super().__init__(plan, self.conversations.dataset, clients, redactor, folder, parts, earlier_answers)
         self.gate, self._clients = gate_key(plan.dataset.path, "stored"), clients
         self.cases = self.dataset.cases[len(plan.dataset.cases) :]
@@ -43,7 +48,7 @@ class StoredRun(SuiteRun):
         trials = Trials(self.selected, self.conversations, self.scorer, self._clients)
         # Work that never waits is quickest on one thread.
         trials.run(TRIALS_AT_ONCE if self.scorer.waits_on_services else 1)
-        return self._findings(trials, source="stored")
+        return self._saved_runs.added_to(self._findings(trials, source="stored"), self.selected)
 
     def archive_files(self, findings: Findings) -> Mapping[str, bytes]:
         return self._archive_files(findings, self._traces())

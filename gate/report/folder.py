@@ -57,10 +57,10 @@ class OutputFolder:
             self._set_aside([self.path / JUDGING], previous)
 
     def _holds_any(self, patterns: Iterable[str]) -> bool:
-        here = self.path.resolve()
-        inputs = files_at(
-            [p for p in patterns if not p.startswith("archive:")], "traces", (".json", ".jsonl", ".ndjson")
-        )
+        here, inputs = self.path.resolve(), []
+        for pattern in patterns:
+            with suppress(BadInput):  # it names an archived run, or leads nowhere
+                inputs += files_at([pattern], "traces", (".json", ".jsonl", ".ndjson"))
         return any(path.resolve().parent in (here, here / TRACES, here / TRACES / NOT_SCORED) for path in inputs)
 
     @staticmethod
