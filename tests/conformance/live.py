@@ -71,7 +71,8 @@ def running(setup):
             "OPENAI_API_KEY": "model-key-for-tests",
             "OPENAI_BASE_URL": f"{model_url}/v1",
         }
-        command = [python, HERE / "agents/serve.py", setup.agent, setup.tracing, setup.handler, str(port)]
+        command = [python, HERE / "agents/serve.py", setup.agent, setup.tracing, setup.handler]
+        command += [setup.protocol, str(port)]
         with log.open("w") as output:
             agent = subprocess.Popen(
                 command, cwd=home, env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output

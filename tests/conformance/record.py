@@ -15,9 +15,14 @@ import socket
 import sys
 import tempfile
 import time
+from functools import partial
 
 import requests
 
+from gate.clients.http import Response
+from gate.model.turns import Turn
+from gate.targets.contracts.choice import CONTRACTS
+from gate.targets.protocol import Message
 from tests.conformance import live, recordings
 from tests.conformance.setups import SETUPS
 
@@ -27,11 +32,17 @@ SESSION_HEADER = "X-Amzn-Bedrock-AgentCore-Runtime-Session-Id"
 def record(setup):
     with live.running(setup) as url, requests.Session() as http:
         http.trust_env = False
-        sessions = {case.name: _session(http, f"{url}/invocations", setup, case) for case in setup.cases}
+        contract = CONTRACTS[setup.protocol]()
+        sessions = {case.name: _session(http, url + contract.path, contract, setup, case) for case in setup.cases}
     recordings.save(setup, json.loads(_without_this_machine(json.dumps(sessions))))
 
 
-def _session(http, url, setup, case):
+def _post(http, url, headers, body, more_headers):
+    reply = http.post(url, json=body, headers=headers | more_headers, timeout=120)
+    return Response(reply.status_code, reply.headers, reply.content.decode(), 0)
+
+
+def _session(http, url, contract, setup, case):
     session_id, turns, seen = f"recorded-{secrets.token_hex(16)}", [], set()
     for turn in case.turns:
         trace_id, parent_id = f"{int(time.time()):08x}{secrets.token_hex(12)}", secrets.token_hex(8)
@@ -43,7 +54,9 @@ def _session(http, url, setup, case):
             "Connection": "close",
         }
         request = {"prompt": setup.prompt(case, turn)}
-        reply = http.post(url, json=request, headers=headers, timeout=120)
+        message = Message(session_id, request["prompt"], request, trace_id)
+        reply = contract.send(message, partial(_post, http, url, headers))
+        contract.read(Turn(prompt=message.prompt), message, reply, None)  # the next request builds on it
         spans = [span for span in _settled_spans(http, url, session_id) if span["spanId"] not in seen]
         seen |= {span["spanId"] for span in spans}
         turns.append(
@@ -51,9 +64,9 @@ def _session(http, url, setup, case):
                 "request": request,
                 "trace_id": trace_id,
                 "parent_id": parent_id,
-                "status": reply.status_code,
+                "status": reply.status,
                 "content_type": reply.headers["Content-Type"],
-                "body": reply.content.decode(),
+                "body": reply.text,
                 "spans": spans,
             }
         )

@@ -38,13 +38,23 @@ class RecordedAgents:
         session_id = http.headers[SESSION_HEADER]
         if "agentcore_eval_tap" in request:
             return Reply.of({"spans": self._spans[session_id]})
-        recorded_id, turn = self._turns[request["prompt"]]
+        recorded_id, turn = self._turns[_prompt_in(request)]
         _, trace_id, parent_id, _ = http.headers["traceparent"].split("-")
         spans = json.dumps(turn["spans"])
         for old, new in ((recorded_id, session_id), (turn["trace_id"], trace_id), (turn["parent_id"], parent_id)):
             spans = spans.replace(old, new)
         self._spans[session_id] += json.loads(spans)
         return Reply(turn["status"], turn["content_type"], turn["body"])
+
+
+def _prompt_in(request):
+    """The user's latest words in a request of any protocol."""
+    match request:
+        case {"params": {"message": {"parts": [{"data": {"interruptResponse": {"response": text}}} | {"text": text}]}}}:
+            return text
+        case {"resume": [{"payload": text}]} | {"messages": [*_, {"content": text}]}:
+            return text
+    return request["prompt"]
 
 
 def _approve(_http, request):
@@ -58,7 +68,7 @@ def _approve(_http, request):
 
 
 def run_gate(examples, folder, evaluators="none", url=None):
-    """The report of one run over all the examples: against their recordings, or the live agent at `url`."""
+    """The report of one run over examples of one protocol: against their recordings, or the live agent at `url`."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "suite.json").write_text(json.dumps([example.scenario for example in examples]))
     variables = live.OFFLINE | {
@@ -69,7 +79,7 @@ def run_gate(examples, folder, evaluators="none", url=None):
     with serving(RecordedAgents(examples)) as recorded, serving(_approve) as aws:
         variables["AWS_ENDPOINT_URL"] = aws
         command = [live.TOOLS / "agentcore-eval", "run", "--agent-url", url or recorded, "--dataset", "suite.json"]
-        command += ["--evaluators", evaluators, "--trace-timeout", "1"]
+        command += ["--evaluators", evaluators, "--trace-timeout", "1", "--protocol", examples[0].setup.protocol]
         ran = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True, check=False)
     report = folder / "eval-results/report.json"
     assert report.exists(), ran.stdout + ran.stderr
@@ -92,7 +102,10 @@ def main():
     options = parser.parse_args()
     setups = [SETUPS[name] for pattern in options.patterns for name in fnmatch.filter(SETUPS, pattern)]
     wrong, total = [], 0
-    for group in [[setup] for setup in setups] if options.live else [setups]:
+    groups = defaultdict(list)
+    for setup in setups:
+        groups[setup.name if options.live else setup.protocol].append(setup)
+    for group in groups.values():
         examples = [each for each in examples_of(group) if fnmatch.fnmatch(each.case.name, options.case)]
         examples = [each for each in examples if (each.status != "fail" if options.judge else not each.remedy)]
         agent = live.running(group[0]) if options.live else nullcontext()

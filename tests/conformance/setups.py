@@ -21,7 +21,11 @@ class Setup:
     @property
     def environment(self):
         """The name of its requirements file, and of its virtual environment."""
-        return "strands" if self.agent.startswith("strands") else self.agent.replace("_", "-")
+        return "strands" if self.agent in ("strands_graph", "strands_swarm") else self.agent.replace("_", "-")
+
+    @property
+    def protocol(self):
+        return next((name for name in ("a2a", "agui") if name in self.agent), "http")
 
     @property
     def cases(self):
@@ -45,6 +49,9 @@ SETUPS = {
     for setup in (
         *_setups("strands", "structure hook interrupt nesting", native="whole events model_events text", adot="whole"),
         *_setups("strands", "structure hook interrupt nesting", "bedrock", adot="whole model_events"),
+        *_setups("strands_a2a", "hook interrupt nesting", native="whole events chunks joined"),
+        *_setups("strands_a2a_v1", "hook interrupt nesting", native="whole events strict_whole strict_events"),
+        *_setups("strands_agui", "hook interrupt nesting", native="events"),
         *_setups("strands_graph", "hook nesting", native="whole events"),
         *_setups("strands_swarm", "hook nesting", native="whole events"),
         *_setups(

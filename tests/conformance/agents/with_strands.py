@@ -2,7 +2,7 @@
 
 import shop
 from strands import Agent, tool
-from strands.hooks import BeforeToolCallEvent, HookProvider
+from strands.hooks import BeforeModelCallEvent, BeforeToolCallEvent, HookProvider
 from strands.models import BedrockModel
 from strands.models.openai import OpenAIModel
 
@@ -16,8 +16,21 @@ class Policy(HookProvider):
     def before_tool(self, event):
         if event.tool_use["name"] == "change_address":
             event.cancel_tool = shop.NOT_ALLOWED
-        if event.tool_use["name"] == "issue_refund" and "Yes" not in event.interrupt("approval", reason=shop.APPROVE):
-            event.cancel_tool = "The customer said no."
+        if event.tool_use["name"] == "issue_refund":
+            answer = event.interrupt("approval", reason=shop.APPROVE)
+            if "Yes" not in str(answer):
+                event.cancel_tool = "The customer said no."
+
+
+class Forgetful(HookProvider):
+    """Seeds one case's fault, the loss of memory, where a server and not the handler keeps the conversation."""
+
+    def register_hooks(self, registry, **_):
+        registry.add_callback(BeforeModelCallEvent, self.before_model)
+
+    def before_model(self, event):
+        if "/lost-memory)" in str(event.agent.messages[-1]):
+            del event.agent.messages[:-1]
 
 
 def new_agent(name, instructions, tools=(), **options):
@@ -32,6 +45,12 @@ def ask_billing(question: str) -> str:
 
 def support_agent():
     return new_agent("support", shop.SUPPORT, [*shop.SUPPORT_TOOLS, ask_billing], hooks=[Policy()])
+
+
+def served_agent():
+    agent = support_agent()
+    agent.hooks.add_hook(Forgetful())
+    return agent
 
 
 _agents, _waiting = {}, {}
