@@ -13,7 +13,7 @@ from gate.config.settings import Settings
 from gate.conversation.stored import StoredConversations
 from gate.doctor.access import Access
 from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, guarded
-from gate.doctor.estimate import Size, estimate, size_of
+from gate.doctor.estimate import Size, estimate, estimate_model, size_of
 from gate.doctor.judges import Judges
 from gate.doctor.needs import Needs, of_secret
 from gate.doctor.permissions import ANY_ACCOUNT, Account, Feature, Permission
@@ -197,6 +197,7 @@ class Doctor:
         else:
             asked = sum(len(self._needs.rubrics[name].assertions) for case in self._cases for name in case.rubrics)
             yield from estimate(self._sizes, evaluators, settings, asked * settings.repeats)
+            yield from estimate_model(self._cases, settings)
 
 
 def _under(heading: str, *checks: Diagnoses) -> Iterator[tuple[str, Diagnosis]]:

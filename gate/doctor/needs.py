@@ -16,6 +16,7 @@ from gate.engine.traffic.records import result_groups
 from gate.judges.catalogue import parse_choices
 from gate.judges.evaluator import REFUSAL
 from gate.judges.evidence.rubric import Memory, Rubric, load_rubrics
+from gate.judges.local.judge import statements_of
 from gate.model.errors import BadInput
 from gate.model.values import Document, Json
 from gate.suite.cases import Dataset
@@ -100,6 +101,12 @@ class Needs:
         refusals = any(check.needs_refusal_judge for case in self.dataset.cases for check in case.every_check)
         return list(dict.fromkeys(names + [REFUSAL] * bool(names and refusals)))
 
+    @property
+    def _uses_model(self) -> bool:
+        """Whether the input `model` may play a user, or judge ground truth."""
+        cases = self.dataset.cases if self.plan.mode not in (Mode.BATCH, Mode.ONLINE, Mode.MERGE) else ()
+        return any(statements_of(case) or (self.is_live and case.is_simulated) for case in cases)
+
     @cached_property
     def rubrics(self) -> dict[str, Rubric]:
         return {name: file.rubric for name, file in load_rubrics(self.dataset).items()}
@@ -154,6 +161,8 @@ class Needs:
             yield from of_secret(account, Feature.WRITE_BACK, secret)
 
     def _to_evaluate(self, account: Account) -> Permissions:
+        if self.settings.model and not self.settings.model_endpoint and self._uses_model:
+            yield from of_model(account, Feature.MODEL, self.settings.model)
         judges = self.plan.mode is not Mode.ONLINE
         for name in self.evaluators:
             kinds = {"Builtin": Feature.BUILT_IN, "ThirdParty": Feature.THIRD_PARTY}

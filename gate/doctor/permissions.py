@@ -91,6 +91,10 @@ class Feature(Enum):
     )
     WRITE_BACK = ("A secret that holds a refresh token", Allow("secretsmanager", "PutSecretValue", "{secret_arn}"))
     JUDGE = ("A rubric's judge on Bedrock", Allow("bedrock", "InvokeModel", "{model_arn}"))
+    MODEL = (
+        "`model` on Bedrock, for simulated users and for judging `expected` and `assertions`",
+        Allow("bedrock", "InvokeModel", "{model_arn}"),
+    )
     S3_SOURCE = (
         "A source or artifact in S3. Without listing, a missing object looks like a denial",
         Allow("s3", "GetObject", _BUCKET + "/{key}"),

@@ -47,3 +47,24 @@ def test_a_run_without_spans_needs_neither_logs_nor_evaluators(doctor):
     checkup = doctor([{"prompt": "tea?", "contains": "tea"}], traces="none")
     assert checkup.status == 0
     assert [name for name in checkup.ok if name.startswith(("logs:", "xray:", "Builtin.", EVALUATE))] == []
+
+
+SIMULATED = {"input": "tea?", "actor_profile": {"context": "A customer.", "goal": "Get tea."}, "max_turns": 4}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "subject", "estimate"),
+    [
+        (SIMULATED, "simulated users", "up to 8 calls to the model, of about 8,000 input and 480 output"),
+        ({"prompt": "tea?", "expected": "Yes.", "assertions": ["It is polite."]}, "local judge", "up to 4 judgements"),
+    ],
+)
+def test_the_model_needs_its_permission_on_bedrock_and_is_estimated(doctor, cloud, scenario, subject, estimate):
+    checkup = doctor([scenario], model="amazon.nova-pro-v1:0", repeats=2)
+    assert "foundation-model/amazon.nova-pro-v1:0" in checkup.ok["bedrock:InvokeModel"]
+    assert estimate in checkup.notes[subject]
+    assert "bedrock:InvokeModel" not in doctor([scenario], model="local", model_endpoint=cloud.url).ok
+
+
+def test_a_model_that_nothing_uses_needs_no_permission(doctor):
+    assert "bedrock:InvokeModel" not in doctor(model="amazon.nova-pro-v1:0").ok

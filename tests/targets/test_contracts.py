@@ -188,6 +188,13 @@ def test_agui_sends_the_conversation_and_the_state_back():
     ]
 
 
+def test_a_message_id_that_comes_again_replaces_nothing():
+    talk = Talk(AgUi())
+    for prompt in "abc":
+        talk.say(prompt, [STARTED, text("m", prompt.upper()), FINISHED])
+    assert [message["content"] for message in talk.requests[-1]["messages"]] == list("aAbBc")
+
+
 def test_an_earlier_answer_in_a_snapshot_is_not_this_turns():
     talk, earlier = Talk(AgUi()), {"id": "m", "role": "assistant", "content": "On Friday."}
     talk.say("when?", [STARTED, text("m", "On Friday."), FINISHED])

@@ -37,6 +37,13 @@ OUT_OF_REACH = {
     "gateway-refusal": "The example has no Gateway.",
     "responses-judge": "The example has no judge that uses the Responses API.",
     "memory-namespace": "The example has no Memory.",
+    "protocol-tap": "The example's agent speaks HTTP.",
+    "a2a-version-header": "The example's agent speaks HTTP.",
+    "a2a-errors": "The example's agent speaks HTTP.",
+    "harness-stream": "The example has no managed harness.",
+    "harness-spans": "The example has no managed harness.",
+    "harness-sessions": "The example has no managed harness.",
+    "dataset-examples": "The example has no managed dataset.",
 }
 NEEDS_A_COLD_STAGE = "starting-424"
 SOURCES = ("cloudwatch", "tap")

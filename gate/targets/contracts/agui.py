@@ -106,13 +106,13 @@ class _Run:
                 echoed["messages"] = self._without_history(echoed.get("messages"))
             case {"type": "TEXT_MESSAGE_START" | "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_CHUNK"}:
                 if event.get("messageId") or not self._message:
-                    self._message = thread.add(id=event.get("messageId"), role=event.get("role") or "assistant")
+                    self._message = self._add(event.get("messageId"), role=event.get("role") or "assistant")
                 self._append(self._message, "content", event)
             case {"type": "TOOL_CALL_START" | "TOOL_CALL_ARGS" | "TOOL_CALL_CHUNK"}:
                 self._append(self._function_of(event), "arguments", event)
             case {"type": "TOOL_CALL_RESULT"}:
                 content, call = as_text(event.get("content", "")), event.get("toolCallId")
-                thread.add(id=event.get("messageId"), role="tool", toolCallId=call, content=content)
+                self._add(event.get("messageId"), role="tool", toolCallId=call, content=content)
             case {"type": "MESSAGES_SNAPSHOT", "messages": list(messages)}:
                 thread.messages = {str(message.get("id")): message for message in deepcopy(objects(messages))}
                 event["messages"] = self._without_history(messages)
@@ -124,18 +124,23 @@ class _Run:
             case {"type": "RUN_FINISHED"}:
                 thread.interrupts = [each.get("id") for each in objects(section(event, "outcome").get("interrupts"))]
 
+    def _add(self, message_id: Json, **message: Json) -> Document:
+        """This run's message with this id. Some servers use the same ids in every run."""
+        is_taken = str(message_id) in self._sent
+        return self._thread.add(id=f"{message_id}-{len(self._sent)}" if is_taken else message_id, **message)
+
     def _function_of(self, event: Document) -> Document:
         """The name and arguments of the call that an event is about, which is added to the thread if it is new."""
         key = str(event.get("toolCallId") or next(reversed(self._calls), uuid4()))
         if key not in self._calls:
             self._calls[key] = {"name": event.get("toolCallName"), "arguments": ""}
-            parent = self._thread.add(id=event.get("parentMessageId"), role="assistant")
+            parent = self._add(event.get("parentMessageId"), role="assistant")
             others = [call for call in objects(parent.get("toolCalls")) if call.get("id") != key]
             parent["toolCalls"] = [*others, {"id": key, "type": "function", "function": self._calls[key]}]
         return self._calls[key]
 
     def _append(self, holder: Document, key: str, event: Document) -> None:
-        _, _, pieces = self._pieces.setdefault(id(holder), (holder, key, []))
+        _, _, pieces = self._pieces.setdefault(id(holder), (holder, key, [as_text(holder.get(key) or "")]))
         pieces.append(as_text(event.get("delta") or ""))
 
     def _without_history(self, messages: Json) -> list[Document]:
