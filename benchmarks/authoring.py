@@ -4,6 +4,7 @@ Usage: python -m benchmarks.authoring [SCENARIOS...]
 """
 
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -15,6 +16,7 @@ from tests.fakes.spans import StrandsTurn, Use
 
 PROGRAM = COMMAND[0]
 OFFLINE = {"AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": "http://127.0.0.1:9"}
+MOST_AUDITED = 5000  # scenarios; the largest size is for promote
 STEPS = {
     "run": "run --traces traces.json --dataset suite.yaml --evaluators none",
     "audit": "audit --traces traces.json --dataset suite.yaml",
@@ -53,10 +55,17 @@ def main(counts: list[int]) -> None:
         with tempfile.TemporaryDirectory() as name:
             write_workload(folder := Path(name), count)
             for step, arguments in STEPS.items():
-                seconds, megabytes, status = timed([PROGRAM, *arguments.split()], OFFLINE, folder)
-                print(
-                    f"{count:>6} scenarios  {step:<22}{seconds:7.2f} s {megabytes:5.0f} MB  exit {status}", flush=True
-                )
+                if step.startswith("audit") and count > MOST_AUDITED:
+                    continue
+                before = _processor_seconds()
+                seconds, _, status = timed([PROGRAM, *arguments.split()], OFFLINE, folder)
+                used = _processor_seconds() - before
+                print(f"{count:>6} scenarios  {step:<22}{seconds:7.2f} s {used:7.2f} s of CPU  exit {status}", flush=True)
+
+
+def _processor_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 if __name__ == "__main__":

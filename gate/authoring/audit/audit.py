@@ -113,8 +113,7 @@ class _Auditor:
             for broken in breaks_of(trial.seen, self._tools, other_reply, int(case.key, 16)):
                 unnoticed = None
                 if not any(j.status is Status.FAIL for j in self._checker.judgements(case, broken.seen)):
-                    # An identity's own list of effects would take the place of a pasted one.
-                    check = suggester.for_break(broken, trial.seen.turns, may_list_effects=not case.identity)
+                    check = _suggestion(broken, trial, suggester)
                     unnoticed = Unnoticed(
                         scenario=case.id,
                         place=f"{path}:{case.line}" if path and case.line else None,
@@ -143,6 +142,14 @@ class _Auditor:
         steps = (broken.seen.steps or case.steps)[broken.turn : broken.turn + 1]
         is_prose = broken.fault is Fault.OTHER_REPLY and not check
         return is_prose or (self._has_evaluators and any(step.expected for step in steps))
+
+
+def _suggestion(broken: Break, trial: Recording, suggester: Suggester) -> str | None:
+    case, turns = trial.case, trial.seen.turns
+    if case.is_simulated and not broken.call and len(case.steps) <= broken.turn < len(turns) - 1:
+        return None  # a simulated user may say something else in this turn next time
+    # An identity's own list of effects would take the place of a pasted one.
+    return suggester.for_break(broken, turns, may_list_effects=not case.identity)
 
 
 def _other_replies(scenarios: list[list[Recording]]) -> Iterator[str]:

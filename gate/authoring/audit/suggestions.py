@@ -125,8 +125,12 @@ def _quoted_results(turns: Conversation, numbers: list[Decimal], reply: str) -> 
     for tool, call in reversed(latest.items()):
         for field, value in islice(_leaves(decoded(call.result)), _MOST_RESULT_VALUES):
             text = as_text(value).strip()
-            is_number = re.fullmatch(r"-?\d+(\.\d+)?", text)
-            if (Decimal(text) in numbers) if is_number else (len(text) > 3 and folded(text) in reply):
+            if re.fullmatch(r"-?\d+(\.\d+)?", text):
+                # One digit among a result's many values is in the reply by chance as often as not.
+                is_quoted = Decimal(text) in numbers and (len(text) > 1 or not field)
+            else:
+                is_quoted = len(text) > 3 and folded(text) in reply
+            if is_quoted:
                 yield {"reply_quotes": tool} | ({"field": field} if field else {})
 
 

@@ -93,11 +93,11 @@ def _settings_for(sources: Sequence[Source]) -> Document:
 
 
 def _differing(settings: Document, path: Path, sources: Sequence[Source], ignore_keys: Sequence[str]) -> list[str]:
-    """The settings on which the suite at `path` and the run's disagree."""
-    if not sources or path.resolve() in (known.resolve() for known in sources[0].dataset.paths):
+    """The settings of the run's suite that the suite at `path` does not share."""
+    if not _OF_THE_AGENT & settings.keys() or path.resolve() in (known.resolve() for known in sources[0].dataset.paths):
         return []
     own = existing_suite(path, ignore_keys).suite.model_dump(mode="json", include=_OF_THE_AGENT, exclude_defaults=True)
-    return sorted(key for key in _OF_THE_AGENT if own.get(key) != settings.get(key))
+    return sorted(key for key in _OF_THE_AGENT & settings.keys() if own.get(key) != settings[key])
 
 
 def add_samples(path: Path, samples: list[Sample]) -> Change:

@@ -7,8 +7,6 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from gate.authoring.promote.reading import Source, origin_of
-from gate.authoring.promote.samples import sample as sample
-from gate.authoring.promote.samples import samples_of as samples_of
 from gate.clients.bundle import Clients
 from gate.config.runtime import Runtime
 from gate.config.settings import Settings

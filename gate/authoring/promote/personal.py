@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from gate.model.redaction import REDACTED, Secrets, hiding
 from gate.model.text import folded
@@ -32,6 +32,7 @@ _PERSONAL_KEY = re.compile(
     r"|^ssn$|^zip|post(?:al)?[_ -]?code",
     re.IGNORECASE,
 )
+_COMPOUND = r"\b[^\W_]{1,40}(?:[_.][^\W_]{1,40}){1,5}\b"
 _SHORTEST_DETAIL = 2
 _LONGEST_DETAIL = 200
 
@@ -45,6 +46,7 @@ _DETAILS: list[tuple[str, str, Callable[[str], bool]]] = [
     ("email", r"(?<![\w.%+-])[\w.%+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}", bool),
     ("account", r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?\b", bool),
     ("card", r"(?<![\w.-])[2-6](?:[ -]?\d){12,18}(?![\w-])", _passes_luhn),
+    ("card", r"(?:(?<=ending in )|(?<=ending with )|(?<=ends in ))\d{4}\b", bool),
     ("id number", r"(?<![\w-])\d{3}-\d{2}-\d{4}(?![\w-])", bool),
     ("ip address", r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\w)", bool),
     (
@@ -85,7 +87,7 @@ class Anonymiser:
     One value always gets the same placeholder, so that a prompt still agrees with what is expected of it.
     """
 
-    def __init__(self, secrets: Secrets, values: Iterable[str], everything: str, details: Iterable[str] = ()) -> None:
+    def __init__(self, secrets: Secrets, values: Iterable[str], everything: str, details: Collection[str] = ()) -> None:
         """`values` are hidden however they are written, and `details` where they stand as whole words.
 
         So is the name of whoever is introduced in `everything`, which is all the text that will be shown.
@@ -97,7 +99,9 @@ class Anonymiser:
         self._patterns = list(_DETAILS)
         if names:
             self._patterns.append(("name", rf"\b(?:{_any_of(names)})\b", bool))
-        if details := set(details):
+        self._folded_details = {detail.casefold() for detail in details}
+        if details:
+            self._patterns.append(("detail", _COMPOUND, self._is_made_of_details))
             self._patterns.append(("detail", rf"(?<![^\W_])(?:{_any_of(details)})(?![^\W_]|\]|@example)", bool))
         self._numbers = Counter[str]()
 
@@ -122,6 +126,12 @@ class Anonymiser:
             return value
         changed = REDACTED if _SECRET_KEY.search(key) else self.text(str(value))
         return value if changed == str(value) else changed
+
+    def _is_made_of_details(self, compound: str) -> bool:
+        """Whether an id spells out someone's name, as `ada_quill` and `quill_1961` do and `get_bill` does not."""
+        parts = re.split(r"[_.]", compound.casefold())
+        named = sum(part.isalpha() and part in self._folded_details for part in parts)
+        return named > 1 or (named == 1 and any(map(str.isdigit, parts)))
 
     def _replaced(self, text: str, kind: str, pattern: str, is_one: Callable[[str], bool]) -> str:
         return re.sub(pattern, lambda hit: self._stand_in(kind, hit[0]) if is_one(hit[0]) else hit[0], text)

@@ -15,7 +15,7 @@ from gate.model.results import Report, ScenarioResult, Trial, parse_report, read
 from gate.model.values import Document, Json
 from gate.parsing.formats import read_tree
 from gate.suite.cases import Case, Dataset, case_of_session
-from gate.suite.load import TREES, dataset_of, load_suite
+from gate.suite.load import TREES, dataset_of, load_suites
 from gate.suite.model import Scenario, Suite
 from gate.suite.table import read_table
 
@@ -66,7 +66,7 @@ def sources_of(
         return {}
     found: dict[str, Source] = {}
     problems: list[BadInput] = []
-    for dataset in _suites(Path(report.run.dataset), report_path, scenarios, settings, problems):
+    for dataset in _suites(report.run.suite_files, report_path, scenarios, settings, problems):
         cases = {case.id: case for case in dataset.cases}
         for scenario in scenarios:
             case = cases.get(scenario.id) or case_of_session(scenario.id, dataset.suite)
@@ -76,25 +76,28 @@ def sources_of(
             return found
     if report.run.is_traffic:  # its scenarios are sessions, which the suite may only have chosen
         return found
-    missing = next(scenario.id for scenario in scenarios if scenario.id not in found)
+    missing = next(scenario for scenario in scenarios if scenario.id not in found)
     raise BadInput(
-        f"{missing} takes its checks, rubrics and expectations from {report.run.dataset}, which is not here as it was "
-        f"in that run. Promote from a checkout of the run's commit, or name the suite with --dataset. "
+        f"{missing.id} takes its expectations from {missing.file or report.run.dataset}, which is not here as it was "
+        "in that run. Promote from a checkout of the run's commit, or name the suite with --dataset. "
         + (str(problems[0]) if problems else "")
     )
 
 
 def _suites(
-    named: Path, report_path: Path, scenarios: Sequence[ScenarioResult], settings: Settings, problems: list[BadInput]
+    named: list[Path], report_path: Path, scenarios: Sequence[ScenarioResult], settings: Settings, problems: list[BadInput]
 ) -> Iterator[Dataset]:
     """The suites that may be the run's, from the quickest to load. Any that cannot be loaded adds to `problems`."""
-    # The report gives the path from where the run took place, which is usually a folder above the report.
-    places = dict.fromkeys((folder / named).resolve() for folder in (*report_path.resolve().parents, Path()))
-    for path in filter(Path.is_file, places):
-        with suppress(BadInput):
-            yield with_rubrics(_part_of_suite(path, scenarios, settings.ignore_keys))
+    # The report's paths start where the run took place, which is usually a folder above the report.
+    starts = (*report_path.resolve().parents, Path())
+    for paths in dict.fromkeys(tuple((start / name).resolve() for name in named) for start in starts):
+        if not all(map(Path.is_file, paths)):
+            continue
+        if len(paths) == 1:
+            with suppress(BadInput):
+                yield with_rubrics(_part_of_suite(paths[0], scenarios, settings.ignore_keys))
         try:
-            yield with_rubrics(load_suite(path, settings.ignore_keys))
+            yield with_rubrics(load_suites(paths, settings.ignore_keys))
         except BadInput as problem:
             problems.append(problem)
     if settings.dataset:

@@ -12,17 +12,20 @@ from gate.checks.subject import FROM_THE_REPLY
 from gate.conversation.stored import lined_up
 from gate.model.errors import BadInput
 from gate.model.text import folded
+from gate.model.turns import Turn
 from gate.model.values import Document, Json, Value, as_text
-from gate.suite.model import AS_STORED, Step
+from gate.suite.model import AS_STORED, Step, filled
 
 TAG = "promoted"
 # A changed pattern or forbidden value would leave a check that cannot fail, and a changed name would lead nowhere.
 _KEPT_AS_TYPED = (
     *("not_contains", "not_matches", "json_schema", "python", "rubrics", "artifacts", "side_effects", "tool"),
+    *("result", "error"),  # a stub may plant the very value that a check forbids
     *("session", "run", "archived_as", "commit", "scenario"),
 )
 _HOLDS_DATA = ("prompt", "arguments")
 _WRITTEN_ANEW = {"id", "turns", "session_id", "metadata", "checks", "rubrics", "artifacts", "as_", "call"}
+_OF_A_SIMULATED_USER = {"actor_profile", "max_turns"}
 
 
 def scenario_of(failure: Failure, folder: Path, expected: str | None, assertions: Sequence[str]) -> Document:
@@ -44,13 +47,24 @@ def _steps(failure: Failure) -> list[Step]:
     if case and (case.direct or not case.converses):
         return []
     steps = list(case.steps) if case else []
-    if failure.turns and (not case or not steps or case.scenario.session_id):
+    if failure.source and case and case.is_simulated and not case.scenario.session_id:
+        steps += _simulated_steps(failure.source, failure.turns[len(steps) :])
+    elif failure.turns and (not case or not steps or case.scenario.session_id):
         placed = lined_up(tuple(steps), failure.turns) or [Step(prompt=AS_STORED)] * len(failure.turns)
         steps = [step.replace(prompt=turn.prompt) for step, turn in zip(placed, failure.turns, strict=True)]
     if not steps or any(not step.text.strip() or step.prompt == AS_STORED for step in steps):
         name = failure.origin.get("scenario") or failure.origin["session"]
         raise BadInput(f"Not every prompt of {name} was recorded, so it cannot be asked again. Write it by hand.")
     return steps
+
+
+def _simulated_steps(source: Source, turns: Sequence[Turn]) -> list[Step]:
+    """Fixed turns that send what a simulated user said, in the shape in which it was sent."""
+    last_fixed = source.case.steps[-1]
+    if isinstance(last_fixed.prompt, str):
+        return [Step(prompt=turn.prompt) for turn in turns]
+    payload = source.dataset.suite.payload_after(last_fixed)
+    return [Step(prompt=filled(payload, {"prompt": turn.prompt})) for turn in turns]
 
 
 def _step(step: Step, source: Source | None, folder: Path) -> Document:
@@ -61,7 +75,8 @@ def _step(step: Step, source: Source | None, folder: Path) -> Document:
 def _expectations(source: Source, folder: Path) -> Document:
     """A scenario's keys besides its turns, with all that its suite adds to it and with paths that start at `folder`."""
     case, scenario = source.case, source.case.scenario
-    fields = scenario.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=_WRITTEN_ANEW)
+    left_out = _WRITTEN_ANEW | _OF_A_SIMULATED_USER
+    fields = scenario.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=left_out)
     of_rubrics = _checks_of_rubrics(source)  # these come along with the rubrics
     checks = [*case.own_checks, *(check for check in case.suite_checks if check not in of_rubrics)]
     fields["checks"] = [_check(check, source, folder) for check in checks]

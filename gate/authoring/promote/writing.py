@@ -30,6 +30,13 @@ _Dumper.add_representer(
 )
 
 
+def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _text)
+
+
 def new_suite(path: Path, settings: Document, scenarios: list[Document], heading: str = "") -> bytes:
     """The content of a new file with these settings and scenarios, proved to load as a suite at `path`."""
     tree = settings | {"scenarios": list(map(_with_one_line_checks, scenarios))}

@@ -27,6 +27,9 @@ def command(as_json: bool, in_full: bool, redact: tuple[str, ...], **options: An
         raise BadInput("Name the suite with --dataset, or in agentcore-eval.yaml. `agentcore-eval draft` writes one.")
     # The deployment is of no interest, and its outputs file may not be there.
     settings = with_recorded_traces(settings).replace(cdk_outputs=None)
+    dataset = load_dataset(settings)
+    if not (dataset.paths or dataset.cases):
+        raise BadInput("A managed dataset is kept in AWS, and an audit makes no request. Give a file with --dataset.")
     with clients_for(settings) as clients:
-        found = audit(settings, load_dataset(settings), clients, redact)
+        found = audit(settings, dataset, clients, redact)
     click.echo(found.model_dump_json(indent=1) if as_json else summary(found, in_full=in_full))

@@ -116,6 +116,7 @@ def test_no_cell_becomes_a_formula(tmp_path):
         ("password: hunter2, my PIN is 4321.", "password: [redacted], my PIN is [redacted]."),
         ("Bearer abcdefghijklmnop at https://u:pw@localhost", "Bearer [redacted] at https://[redacted]@localhost"),
         ("a@b.example, c@d.example, A@B.example", "person1@example.com, person2@example.com, person1@example.com"),
+        ("my card ending in 7447", "my card ending in [card 1]"),
         ("Ask Zed Ltd", "Ask [redacted 1]"),
         *((text, text) for text in ("Order 1234567890123 of 2026-05-01 cost 1,299.00", "My password is wrong, v1.2.3")),
     ],

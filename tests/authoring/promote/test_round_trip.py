@@ -147,3 +147,16 @@ def test_a_stored_session_keeps_the_suites_checks_and_loses_the_details_that_its
 
     (case,) = load_suite(Path("new.yaml")).cases
     assert (case.steps[0].prompt, case.checks[0].contains) == ("This is [detail 1], born [detail 2].", "welcome")
+
+
+def test_a_scenario_of_a_suite_in_several_files_keeps_what_the_others_add():
+    Path("evals/more").mkdir(parents=True)
+    Path("evals/all.yaml").write_text("checks: [{contains: tea}]\npayload: {q: '{{prompt}}'}\n")
+    Path("evals/more/own.py").write_text("def never(subject):\n    return False\n")
+    Path("evals/more/b.yaml").write_text("- {id: s, prompt: 'Tea?', python: 'own.py:never'}\n")
+    evaluate([], dataset="evals")
+
+    promote("s", "--to", "new.yaml")
+
+    assert load_suite(Path("new.yaml")).suite.payload == {"q": "{{prompt}}"}
+    assert failed_checks(run_again("new.yaml", Agent())) == [["contains", "python"]]
