@@ -60,7 +60,9 @@ def main(counts: list[int]) -> None:
                 before = _processor_seconds()
                 seconds, _, status = timed([PROGRAM, *arguments.split()], OFFLINE, folder)
                 used = _processor_seconds() - before
-                print(f"{count:>6} scenarios  {step:<22}{seconds:7.2f} s {used:7.2f} s of CPU  exit {status}", flush=True)
+                print(
+                    f"{count:>6} scenarios  {step:<22}{seconds:7.2f} s {used:7.2f} s of CPU  exit {status}", flush=True
+                )
 
 
 def _processor_seconds() -> float:

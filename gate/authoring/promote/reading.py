@@ -85,7 +85,11 @@ def sources_of(
 
 
 def _suites(
-    named: list[Path], report_path: Path, scenarios: Sequence[ScenarioResult], settings: Settings, problems: list[BadInput]
+    named: list[Path],
+    report_path: Path,
+    scenarios: Sequence[ScenarioResult],
+    settings: Settings,
+    problems: list[BadInput],
 ) -> Iterator[Dataset]:
     """The suites that may be the run's, from the quickest to load. Any that cannot be loaded adds to `problems`."""
     # The report's paths start where the run took place, which is usually a folder above the report.

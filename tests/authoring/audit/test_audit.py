@@ -158,7 +158,11 @@ def test_no_secret_forbidden_value_or_personal_detail_is_shown(monkeypatch):
     monkeypatch.setenv("AGENTCORE_EVAL_TAP_KEY", "tapkey-of-this-test")
     private = ["ada@corp.example", "hunter2", "KX-4471", "tapkey-of-this-test", "Quill", "Zed", "7946", "1961", "quill"]
     arguments = {"to": private[0], "password": private[1], "code": private[2], "note": private[3], "seats": 2}
-    arguments |= {"guests": [{"last_name": "Quill", "dob": "1961-02-03", "meal": "fish"}], "firm": "Zed", "user": "a_quill_77"}
+    arguments |= {
+        "guests": [{"last_name": "Quill", "dob": "1961-02-03", "meal": "fish"}],
+        "firm": "Zed",
+        "user": "a_quill_77",
+    }
     reply = "Booked for Quill of Zed, on +44 20 7946 0958 or ada@corp.example."
     sessions = {"book": [("Book for Quill of Zed.", reply, [Use("book_table", arguments)])], "hello": SESSIONS["hello"]}
     record(sessions)
