@@ -28,7 +28,7 @@ ENVIRONMENT = {
 TARGET = b'"evaluationTarget":'
 
 
-class Evaluate(Server):
+class Evaluate(Server):  # type: ignore[misc]  # the fakes are untyped
     """An Evaluate that gives every target full marks, and parses no spans."""
 
     def __init__(self) -> None:
@@ -38,7 +38,7 @@ class Evaluate(Server):
 
     def _evaluate(self, call: Call, _evaluator: str) -> object:
         self.sizes.append(len(call.raw))
-        contexts = [{}]
+        contexts: list[dict[str, str]] = [{}]
         if (start := call.raw.rfind(TARGET)) >= 0:
             ((key, ids),) = json.loads(b"{" + call.raw[start:])["evaluationTarget"].items()
             contexts = [{key.removesuffix("s"): target} for target in ids]
