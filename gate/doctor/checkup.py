@@ -8,6 +8,7 @@ from dataclasses import replace
 from gate.clients.aws import CONTROL
 from gate.clients.bundle import Clients
 from gate.clients.files import check_writable
+from gate.config.file import Configured
 from gate.config.managed_dataset import DRAFT
 from gate.config.settings import Settings
 from gate.conversation.stored import StoredConversations
@@ -38,8 +39,15 @@ _STAND_IN = "Stands in for a suite that cannot be read, and is never sent."
 class Doctor:
     """A check of everything that the run of some settings would need. A problem in one part hides no other."""
 
-    def __init__(self, settings: Settings, connect: Callable[[Settings], Clients], role: str | None = None) -> None:
-        """`role` is one whose permissions are checked in place of the caller's."""
+    def __init__(
+        self,
+        settings: Settings,
+        connect: Callable[[Settings], Clients],
+        role: str | None = None,
+        config: Configured | None = None,
+    ) -> None:
+        """`role` is one whose permissions are checked in place of the caller's. `config` gave the settings."""
+        self._config = config
         self._settings, self._connect, self._role = settings, connect, role
         self._sizes: list[Size] | None = None
         self._cases: list[Case] = []
@@ -55,7 +63,7 @@ class Doctor:
         if not plan:
             return
         with self._connect(plan.settings) as clients:
-            self._needs = Needs(plan, clients)
+            self._needs = Needs(replace(plan, config=self._config or plan.config), clients)
             self._judges = Judges(self._needs)
             for heading, found in self._examine():
                 yield heading, found._replace(text=clients.secrets.scrub(found.text))

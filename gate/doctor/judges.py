@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from gate.clients.aws import CONTROL
 from gate.clients.bundle import Clients
+from gate.clients.models import model_in
 from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, failed, guarded
 from gate.doctor.needs import Needs
 from gate.engine.plan import Mode
@@ -13,12 +14,15 @@ from gate.judges.cache import AnswerCache
 from gate.judges.catalogue import assemble
 from gate.judges.evaluator import Evaluator
 from gate.judges.evidence.rubric_judge import RubricJudge
+from gate.judges.local import RECORD, is_wanted
+from gate.judges.local.admission import ADMIT, roles
+from gate.judges.local.judge import statements_of
 from gate.model.budget import Budget
 from gate.model.errors import BadInput, GateError, NotFound
 
 
 class Judges:
-    """The checks of online configs, evaluators and rubrics."""
+    """The checks of online configs, evaluators, rubrics and the local judge."""
 
     def __init__(self, needs: Needs) -> None:
         self._needs = needs
@@ -28,6 +32,23 @@ class Judges:
         yield from guarded("online", self._online())
         yield from guarded("evaluators", self._panel())
         yield from guarded("rubrics", self._rubrics())
+        yield from guarded("local judge", self._local_judge())
+
+    def _local_judge(self) -> Diagnoses:
+        """Read the admission record as a run does, for the claims that the suite makes."""
+        plan, cases = self._needs.plan, self._needs.dataset.cases
+        if plan.mode in (Mode.BATCH, Mode.ONLINE) or not is_wanted(plan.settings, plan.config.folder, cases):
+            return
+        used = {statement.claim for case in cases for statement in statements_of(case)}
+        found = roles(plan.config.folder / RECORD, model_in(plan.settings))
+        for claim in sorted(used):
+            role, subject = found[claim], f"the judge of {claim}"
+            if role.problem:
+                yield Diagnosis(State.PROBLEM, subject, role.problem)
+            elif role.gates:
+                yield Diagnosis(State.OK, subject, "is admitted")
+            else:
+                yield Diagnosis(State.NOTE, subject, f"It is advisory, and gates nothing. {ADMIT}")
 
     def _online(self) -> Diagnoses:
         if self._needs.plan.mode is not Mode.ONLINE:

@@ -68,3 +68,10 @@ def test_the_model_needs_its_permission_on_bedrock_and_is_estimated(doctor, clou
 
 def test_a_model_that_nothing_uses_needs_no_permission(doctor):
     assert "bedrock:InvokeModel" not in doctor(model="amazon.nova-pro-v1:0").ok
+
+
+def test_a_local_judge_is_advisory_without_a_record_and_a_problem_with_a_damaged_one(doctor, tmp_path):
+    suite, model = [{"prompt": "tea?", "expected": "Yes."}], "amazon.nova-pro-v1:0"
+    assert "advisory" in doctor(suite, model=model).notes["the judge of expected"]
+    (tmp_path / "agentcore-eval.admission.json").write_text("{")
+    assert "damaged" in doctor(suite, model=model).problems["the judge of expected"]
