@@ -1,5 +1,6 @@
 """A run as a process: signals in; log, comment and exit status out."""
 
+import gc
 import os
 import signal
 import sys
@@ -22,11 +23,13 @@ from gate.report.redacted import without_text
 from gate.report.terminal import Terminal
 
 BAD_INPUT = 2
+COLLECT_AFTER = 100_000  # new objects; nearly all live to the end, so the default of 700 only wastes time
 CANCELLED = "The run was cancelled or timed out. To score what the agent had answered, give its output-dir as traces."
 
 
 def launch(inputs: Mapping[str, str], *, in_container: bool = False) -> NoReturn:
     """Run the gate until it ends or a signal cancels it, and exit with its status."""
+    gc.set_threshold(COLLECT_AFTER)
     cancellation = Cancellation()
 
     def cancel(number: int, frame: object) -> None:

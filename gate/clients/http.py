@@ -2,11 +2,13 @@
 
 import json
 import re
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from http.cookiejar import DefaultCookiePolicy
+from typing import IO, Any
 
 import requests
 from requests.auth import AuthBase
@@ -21,8 +23,11 @@ from gate.parsing.sse import read_events
 
 LARGEST_ANSWER = 100 * 2**20  # AgentCore's own limit
 LONGEST_QUOTED = 20_000  # far more than is shown, so that no secret is cut in two before it is redacted
+LARGEST_IN_MEMORY = 2**20  # the rest of an answer waits on disk until it is known to end
+LARGEST_PARTIAL = 2 * 2**20
 CONNECT_TIMEOUT = 10
 KEPT_CONNECTIONS = 1000
+_HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 _BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n|\r\r")
 
 
@@ -38,6 +43,10 @@ class BrokenOff(CallFailed):
 
 class TooSlow(BrokenOff):
     """The answer was not complete at its deadline."""
+
+
+class Endless(TooSlow):
+    """The answer went on for so long that what had arrived is not read."""
 
 
 class Caller(AuthBase):
@@ -112,6 +121,7 @@ class Http:
         self.session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
         for scheme in ("http://", "https://"):
             self.session.mount(scheme, WatchedAdapter(pool_maxsize=KEPT_CONNECTIONS))
+        self._route_to = cache(self._work_out_route)
 
     def close(self) -> None:
         self._watchdog.close()
@@ -134,63 +144,77 @@ class Http:
         `timeout` is for the whole answer. Clean-up that must go on after a cancel is not `cancellable`.
         A stream is read no further than the event whose data `until` accepts.
         """
-        started, received = time.monotonic(), bytearray()
+        started = time.monotonic()
+        content = None if body is None else json.dumps(body).encode()
+        request = partial(self._request, method, url, content, caller, headers, timeout)
         response: requests.Response | None = None
-        request = partial(
-            self.session.request,
-            method,
-            url,
-            data=None if body is None else json.dumps(body).encode(),
-            headers={"Content-Type": "application/json", "Accept": "application/json, text/event-stream", **headers},
-            auth=caller,
-            timeout=(CONNECT_TIMEOUT, timeout),
-            stream=True,
-            allow_redirects=False,
-        )
-
-        def so_far(answer: requests.Response) -> Response:
-            is_binary = "vnd.amazon.eventstream" in answer.headers.get("Content-Type", "")
-            text, binary = ("", bytes(received)) if is_binary else (received.decode(errors="replace"), b"")
-            return Response(answer.status_code, answer.headers, text, time.monotonic() - started, binary)
-
-        try:
-            with self._watchdog.watching(timeout, cancellable=cancellable) as exchange:
-                response = request()
-                if response.status_code == 401 and caller.renew(response.request):
-                    response.close()
+        with tempfile.SpooledTemporaryFile(LARGEST_IN_MEMORY) as received:
+            try:
+                with self._watchdog.watching(timeout, cancellable=cancellable) as exchange:
                     response = request()
-                with response:
-                    _read_into(received, response, until)
-            if exchange.aborted:  # which looks like the end of a body that has no stated length
-                raise TimeoutError
-        except (requests.RequestException, HTTPError, TimeoutError, BrokenOff) as error:
-            if cancellable:
-                self._cancellation.check()
-            failure = _failure(error, timeout if time.monotonic() - started >= timeout else None)
-            if isinstance(failure, BrokenOff) and response is not None and len(received) <= LARGEST_ANSWER:
-                failure.partial = so_far(response)
-            raise failure from None
-        return so_far(response)
+                    if response.status_code == 401 and caller.renew(response.request):
+                        response.close()
+                        response = request()
+                    with response:
+                        _read_into(received, response, until)
+                if exchange.aborted:  # which looks like the end of a body that has no stated length
+                    raise TimeoutError
+            except (requests.RequestException, HTTPError, TimeoutError) as error:
+                if cancellable:
+                    self._cancellation.check()
+                failure = _failure(error, timeout if time.monotonic() - started >= timeout else None)
+                if received.tell() > LARGEST_PARTIAL:
+                    raise Endless(f"{failure}, after {received.tell() // 2**20} MB") from None
+                if isinstance(failure, BrokenOff) and response is not None:
+                    failure.partial = _response(response, received, started)
+                raise failure from None
+            return _response(response, received, started)
+
+    def _request(
+        self, method: str, url: str, content: bytes | None, caller: Caller, headers: Mapping[str, str], timeout: float
+    ) -> requests.Response:
+        """Send a request through the session's adapter, which takes half the time of going through the session."""
+        address, environment = self._route_to(url)
+        request = requests.PreparedRequest()
+        request.method, request.url, request.body = method, address, content
+        request.prepare_headers({**self.session.headers, **_HEADERS, **headers})
+        request.prepare_content_length(content)
+        adapter = self.session.get_adapter(address)
+        return adapter.send(caller(request), timeout=(CONNECT_TIMEOUT, timeout), **environment)
+
+    def _work_out_route(self, url: str) -> tuple[str, Mapping[str, Any]]:
+        """The address in the form that is sent, and the proxies and certificates that the environment names for it."""
+        request = requests.PreparedRequest()
+        request.prepare_url(url, None)
+        return str(request.url), self.session.merge_environment_settings(str(request.url), {}, True, None, None)
 
 
-def _read_into(body: bytearray, response: requests.Response, until: Callable[[str], bool] | None) -> None:
+def _response(answer: requests.Response, received: IO[bytes], started: float) -> Response:
+    received.seek(0)
+    is_binary = "vnd.amazon.eventstream" in answer.headers.get("Content-Type", "")
+    text, binary = ("", received.read()) if is_binary else (received.read().decode(errors="replace"), b"")
+    return Response(answer.status_code, answer.headers, text, time.monotonic() - started, binary)
+
+
+def _read_into(body: IO[bytes], response: requests.Response, until: Callable[[str], bool] | None) -> None:
     is_stream = "text/event-stream" in response.headers.get("Content-Type", "")
-    event_start = 0
+    unfinished = bytearray()  # the stream since its last complete event
     while chunk := response.raw.read1(2**16, decode_content=True):
-        searched = max(event_start, len(body) - 3)  # a blank line may span two chunks
-        body += chunk
-        if len(body) > LARGEST_ANSWER:
-            raise BrokenOff(f"the answer is larger than {LARGEST_ANSWER // 2**20} MB")
+        body.write(chunk)
+        if body.tell() > LARGEST_ANSWER:
+            raise Endless(
+                f"the answer went on past {LARGEST_ANSWER // 2**20} MB, which is the most that AgentCore sends"
+            )
         if until and is_stream:
-            for end in [blank.end() for blank in _BLANK_LINE.finditer(body, searched)]:
-                events, event_start = read_events(body[event_start:end].decode(errors="replace")), end
-                if any(until(data) for _, data in events):
-                    return
+            searched = max(0, len(unfinished) - 3)  # a blank line may span two chunks
+            unfinished += chunk
+            end = max((blank.end() for blank in _BLANK_LINE.finditer(unfinished, searched)), default=0)
+            if any(until(data) for _, data in read_events(unfinished[:end].decode(errors="replace"))):
+                return
+            del unfinished[:end]
 
 
 def _failure(error: Exception, missed_timeout: float | None) -> CallFailed:
-    if isinstance(error, BrokenOff):
-        return error
     reason = getattr(error.args[0], "reason", None) if error.args else None
     if isinstance(reason, ConnectTimeoutError) or isinstance(error, requests.exceptions.SSLError):
         return Unreachable(f"no connection could be made ({type(reason or error).__name__})")

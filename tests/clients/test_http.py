@@ -5,7 +5,8 @@ from contextlib import closing, suppress
 
 import pytest
 
-from gate.clients.http import Caller, Http, TooSlow
+from gate.clients import http as client
+from gate.clients.http import Caller, Endless, Http, TooSlow
 from gate.clients.pacing import Cancellation
 from gate.model.errors import Cancelled, Unmeasurable
 
@@ -54,3 +55,10 @@ def test_a_cancellation_ends_a_request_that_is_under_way(dripping):
     threading.Timer(0.1, cancellation.cancel, [Cancelled("Cancelled.")]).start()
     with closing(Http(cancellation)) as http, pytest.raises(Unmeasurable, match="Cancelled"):
         http.send(dripping(b"HTTP/1.1 200 OK\r\n\r\n"), {}, Caller(), {}, 600)
+
+
+def test_a_reply_that_never_ends_is_not_kept(dripping, monkeypatch):
+    monkeypatch.setattr(client, "LARGEST_ANSWER", 2**20)
+    with closing(Http(Cancellation())) as http, pytest.raises(Endless, match="went on past 1 MB") as raised:
+        http.send(dripping(b"HTTP/1.1 200 OK\r\n\r\n" + b"." * 2**21), {}, Caller(), {}, 600)
+    assert raised.value.partial is None
