@@ -29,7 +29,7 @@ def with_handoffs(subject: Subject, names: Collection[str]) -> Subject:
     """The subject with each hand-off that a suite names as a call. Its arguments are not known."""
 
     def with_calls(turn: Turn) -> Turn:
-        named = [ToolCall(name=name) for name in getattr(turn, "handoffs", ()) if name in names]
+        named = [ToolCall(name=name) for name in turn.handoffs if name in names]
         return turn.replace(tool_calls=(*turn.tool_calls, *named)) if named else turn
 
     turns, abandoned = tuple(map(with_calls, subject.turns)), tuple(map(with_calls, subject.abandoned))

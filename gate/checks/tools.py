@@ -240,7 +240,7 @@ class MaxToolCalls(CallLimit):
 
 
 class NoToolFailed(CallLimit):
-    """No tool call ended in an error. A call that was denied or paused never ran, so it did not fail."""
+    """No tool call ended in an error. A call that was denied, paused or stubbed never ran, so it did not fail."""
 
     verb = "no_tool_failed"
 
@@ -248,6 +248,6 @@ class NoToolFailed(CallLimit):
 
     def verify_seen(self, subject: Subject) -> None:
         for made in subject.calls + subject.abandoned_calls:
-            if made.call.outcome == "failed":
+            if made.call.outcome == "failed" and not made.call.stubbed:
                 when = "" if made.turn else f" {made.when}"
                 raise Failed(f"{made.call.name} failed{when}. {made.call.result}".strip(), made.turn)

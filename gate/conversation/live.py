@@ -13,10 +13,11 @@ from gate.conversation.endings import simulation_of, with_ending, with_played_st
 from gate.conversation.player import Player
 from gate.conversation.protocol import Conversations
 from gate.conversation.rejection import judge_rejection
+from gate.conversation.stubs import ending_by_stubs, has_delays
 from gate.conversation.user import User
 from gate.model.budget import Budget
 from gate.model.errors import CallFailed, Transient
-from gate.model.results import Judgement, unmeasured
+from gate.model.results import Judgement, Status, unmeasured
 from gate.model.simulation import Ending
 from gate.sources.protocol import SpanSource
 from gate.suite.cases import Case
@@ -119,6 +120,8 @@ class LiveConversations(Conversations):
                 break
             except CallFailed as error:
                 self._abandon(case, attempt)
+                if ended := self._ended_by_stubs(case, attempts, error):
+                    return ended
                 if final := self._final_judgement(error, failure, started or 0):
                     self._finish_abandoned(case, attempts, patience=0)
                     unavailable = final.cause or "The agent crashed twice."
@@ -130,6 +133,24 @@ class LiveConversations(Conversations):
         seen = self._observation(case, attempts)
         notes = seen.notes + ((RECOVERED,) if failure else ())
         return replace(seen, judgements=seen.judgements + judge_rejection(case, seen.turns), notes=notes)
+
+    def _ended_by_stubs(self, case: Case, attempts: Sequence[Attempt], error: CallFailed) -> Observation | None:
+        """The trial's end, if its stubs are why a try broke down. That is no crash, and no sign of strain."""
+        *earlier, last = attempts
+        if not (final := ending_by_stubs(case, last, error, self._spans)):
+            if case.stubs and not has_delays(case):
+                self._note_strain(error, len(attempts))
+            return None
+        self._finish_abandoned(case, earlier, patience=0)
+        for session in last.traced.values():
+            is_scored = final.status is Status.FAIL and last.is_traced
+            self._save(replace(session, simulation=simulation_of(case, attempts)), case, is_scored)
+        unavailable = final.cause or "The agent gave no answer after an injected error."
+        return replace(self._observation(case, attempts), judgements=(final,), unavailable=unavailable)
+
+    def _note_strain(self, error: CallFailed, tries: int) -> None:
+        if isinstance(error, Overloaded) or (isinstance(error, TurnFailed | Transient) and tries == 1):
+            self._limit.struggled()
 
     def _final_judgement(self, error: CallFailed, earlier: CallFailed | None, started: float) -> Judgement | None:
         """The judgement that ends the trial after a failed try, or None if it gets another."""
@@ -151,11 +172,11 @@ class LiveConversations(Conversations):
         try:
             self._player.play(planned, attempt)
         except (TurnFailed, Transient) as error:
-            if isinstance(error, Overloaded) or len(self._attempts[planned.case.id, planned.repeat]) == 1:
-                self._limit.struggled()
+            if not planned.case.stubs:  # with stubs, only the trace can tell whether the agent is under strain
+                self._note_strain(error, len(self._attempts[planned.case.id, planned.repeat]))
             raise
         times = [turn.seconds for turn in attempt.turns if turn.seconds is not None]
-        self._limit.coped(fmean(times) if times else None)
+        self._limit.coped(fmean(times) if times and not has_delays(planned.case) else None)
         self._last_success = time.monotonic()
 
     def _await_spans(self, case: Case, attempts: Sequence[Attempt]) -> float:

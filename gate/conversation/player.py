@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from gate.conversation.attempt import Attempt
 from gate.conversation.rejection import raise_unless_expected
+from gate.conversation.stubs import require_a_tap
 from gate.conversation.user import CutShort, User
 from gate.model.errors import BadInput
 from gate.model.simulation import Ending
@@ -33,6 +34,7 @@ class Player:
     ) -> None:
         for case in cases:
             _refuse_unplayable(case, suite)
+            require_a_tap(case, spans)
         self._suite, self._target, self._spans, self._user, self._ids = suite, target, spans, user, ids
         self._on_answer = on_answer
 
@@ -51,16 +53,27 @@ class Player:
             if case.is_simulated and len(heard) >= case.most_turns:
                 return Ending.OUT_OF_TURNS
             if step.new_session or not session_id:
-                session_id = self._ids.session(case.key, planned.repeat, len(attempt.sent))
-            turns = attempt.sent.setdefault(session_id, [])
+                session_id = self._start_session(planned, attempt)
+            turns = attempt.sent[session_id]
             actor = next(iter(attempt.sent))  # new for each scenario, repeat and try, so no two share a memory
             payload = self._suite_for(case, len(heard)).request(step, actor=actor, session=session_id)
             message = Message(session_id, step.text, payload, self._ids.trace(), case.identity, actor=actor)
             self._send(case, message, turns)
             if turns[-1].rejected:
                 return Ending.REJECTED
+            if case.stubs and self._spans:
+                self._spans.confirm_stubs(session_id)
             heard.append(self._last_turn_as_read(session_id, turns) if case.is_simulated else turns[-1])
         return Ending.GAVE_UP if case.is_simulated and user.gave_up else Ending.DONE
+
+    def _start_session(self, planned: PlannedTrial, attempt: Attempt) -> str:
+        """Add a session to the try, arm the scenario's stubs in it, and return its id."""
+        case = planned.case
+        session_id = self._ids.session(case.key, planned.repeat, len(attempt.sent), stubbed=bool(case.stubs))
+        attempt.sent[session_id] = []
+        if case.stubs and self._spans:
+            self._spans.arm_stubs(session_id, case.stubs)
+        return session_id
 
     def _suite_for(self, case: Case, played: int) -> Suite:
         """The suite with the payload of the next turn."""

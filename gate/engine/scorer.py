@@ -27,6 +27,7 @@ from gate.replies.traced import differs_from_trace
 from gate.suite.cases import Case, Dataset
 from gate.suite.observation import ANSWERED, Observation, PlannedTrial
 from gate.verdict.pass_rate import from_check, pass_rate_criteria, with_pass_rate
+from gate.verdict.stubs import judge_stubs
 
 if TYPE_CHECKING:
     from gate.judges.evidence.rubric_judge import RubricJudge
@@ -125,7 +126,7 @@ class Scorer:
         subject, checked = _subject_of(seen), list[Judgement]()
         if self.rubrics:
             subject, checked = self.rubrics.gather(case, seen, subject)
-        checked += self._check(case, seen, subject, refusals)
+        checked += [*judge_stubs(case, seen), *self._check(case, seen, subject, refusals)]
         # Under a pass rate a failed check may be tolerated, so it is no reason to spare the judge.
         decisive = checked if self._suite.pass_rate is None else ()
         await_rubrics = self.rubrics.start(planned, seen, subject, decisive) if self.rubrics else lambda: ([], None)
@@ -139,7 +140,7 @@ class Scorer:
     def checked(self, case: Case, seen: Observation) -> Iterator[Judgement]:
         """The judgements that code alone makes. No judge is asked."""
         case, subject = _as_played(case, seen), _subject_of(seen)
-        yield from seen.judgements
+        yield from (*seen.judgements, *judge_stubs(case, seen))
         if self.rubrics:
             subject, gathered = self.rubrics.gather(case, seen, subject)
             yield from gathered
@@ -165,6 +166,7 @@ class Scorer:
         case, unfinished = planned.case, replace(seen, unavailable=cause)
         subject, criteria = _subject_of(unfinished), self._judge.criteria if self._judge and case.converses else ()
         judgements = [unmeasured(ANSWERED, cause, detail=detail), *self._check(case, unfinished, subject, {})]
+        judgements += judge_stubs(case, unfinished)
         judgements += [unmeasured(criterion.id, cause, Kind.QUALITY) for criterion in criteria]
         judgements += self.rubrics.start(planned, unfinished, subject, ())()[0] if self.rubrics else []
         judgements += self._local.start(case, planned.repeat, unfinished)() if self._local else []

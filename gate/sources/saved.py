@@ -15,7 +15,7 @@ _MADE_BY_THE_SDK = re.compile(
     r"traceId|spanId|parentSpanId|\w*[tT]imeUnixNano|durationNano|kind|flags|scope|code|severity\w+|dropped\w+Count"
 )
 _HOLDS_PARTS = ("events", "links", "resource", "status")
-_ID_OR_COUNT = re.compile(r"session\.id|gen_ai\.usage\.\w+|llm\.token_count\.[\w.]+")
+_ID_OR_COUNT = re.compile(r"session\.id|stub\.id|gen_ai\.usage\.\w+|llm\.token_count\.[\w.]+")
 _NAMING_ATTRIBUTE = re.compile(r"[._](?:name|kind|type|role|status|reasons?|system|model)$")
 _TOOL_NAME_ATTRIBUTES = ("gen_ai.tool.name", "tool.name")
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from gate.checks.base import Check
@@ -13,6 +14,7 @@ from gate.model.errors import BadInput, suggest
 from gate.model.results import ScenarioResult, Trial
 from gate.model.values import fingerprint
 from gate.suite.model import AS_STORED, Scenario, Step, Suite
+from gate.suite.stubs import Stubs, replaced_tools, require_real_tools, with_suite_stubs
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Case:
         return [*self.checks, *(check for step in self.steps for check in step.checks)]
 
     @property
+    def stubs(self) -> Stubs:
+        """The scenario's stubs and its suite's."""
+        return {} if self.direct else self.scenario.stubs
+
+    @property
     def forbidden(self) -> list[str]:
         return [check.not_contains for check in self.every_check if isinstance(check, NotContains)]
 
@@ -60,7 +67,9 @@ class Case:
     @property
     def forbids_calls(self) -> bool:
         """Whether a tool call in an abandoned try could fail the case."""
-        return self.scenario.expected_trajectory == () or any(check.forbids_calls for check in self.every_check)
+        if self.stubs or self.scenario.expected_trajectory == ():
+            return True
+        return any(check.forbids_calls for check in self.every_check)
 
     def expects_failure_of(self, call: ToolCall) -> bool:
         """Whether a check expects this call to fail, to be denied or to wait for approval."""
@@ -158,6 +167,7 @@ def cases_of(scenario: Scenario, suite: Suite, line: int | None = None) -> Itera
     """The cases of a scenario: one for each identity, and one more for each if it also calls a tool directly."""
     name = scenario.id or name_from_inputs(scenario)
     through_agent = bool(scenario.turns or scenario.session_id or scenario.artifacts)
+    scenario = _with_stubs(scenario, suite, name)
     for identity, checks in scenario.as_.items() or [(None, ())]:
         case = Case(
             f"{name}@{identity}" if identity else name, scenario, scenario.checks + checks, identity=identity, line=line
@@ -177,6 +187,19 @@ def case_of_session(session_id: str, suite: Suite) -> Case:
     scenario = Scenario(id=session_id, session_id=session_id)
     case = next(cases_of(scenario, suite))
     return replace(case, own_checks=())
+
+
+def _with_stubs(scenario: Scenario, suite: Suite, name: str) -> Scenario:
+    """The scenario with the suite's stubs too, if it has a prompt."""
+    stubs = with_suite_stubs(scenario.stubs, suite.stubs)
+    checks = chain(suite.checks, scenario.checks, *scenario.as_.values(), *(step.checks for step in scenario.turns))
+    needed = [check.tool for check in checks if check.about_access and check.tool]
+    require_real_tools([*needed, scenario.call.tool] if scenario.call else needed, stubs, name)
+    if any(step.prompt != AS_STORED for step in scenario.turns):
+        return scenario.replace(stubs=stubs) if stubs else scenario
+    if not scenario.session_id and replaced_tools(scenario.stubs):
+        raise BadInput(f"Scenario {name}: it has no prompt, so nothing would use its stubs. Remove them.")
+    return scenario
 
 
 def _with_effects(case: Case, suite: Suite) -> Case:

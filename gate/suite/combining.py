@@ -11,12 +11,13 @@ _OF_THE_WHOLE_RUN = ("payload", "reply_pointer", "rewrites_replies", "pass_rate"
 
 
 def with_shared_settings(own: Suite, shared: Iterable[Suite]) -> Suite:
-    """A file's settings, with the checks, rubrics and side effects of the files that hold no scenario."""
+    """A file's settings, with the checks, rubrics, side effects and stubs of the files that hold no scenario."""
     for other in (settings for settings in shared if settings is not own):
         more = {
             key: [x for x in getattr(other, key) if x not in getattr(own, key)] for key in _OF_A_FILES_OWN_SCENARIOS
         }
         own = own.replace(**{key: (*getattr(own, key), *added) for key, added in more.items() if added})
+        own = own.replace(stubs=other.stubs | own.stubs) if other.stubs else own
     return own
 
 

@@ -16,6 +16,7 @@ from gate.parsing.formats import DESCRIPTIVE_KEYS, YamlEntry, as_data
 from gate.parsing.keys import Data, Flag, InputModel, Name, Names, Text, listed, squeezed
 from gate.suite.identities import Identity
 from gate.suite.shorthands import SHORTHANDS, refuse_a_check_without_a_value, with_shorthands_as_checks
+from gate.suite.stubs import Stubs
 
 MOST_TURNS = 200
 USUAL_MAX_TURNS = 10  # as in AWS's format
@@ -166,6 +167,7 @@ class Scenario(SuitePart):
     session_id: Name | None = Field(None, description="The stored session that these expectations are for.")
     as_: dict[Name, Checks] = Field({}, alias="as", description="Identities to run as, each with its own checks.")
     call: Call | None = None
+    stubs: Stubs = Field({}, description="Answers for tools, in place of running them.")
     rubrics: Annotated[tuple[Name, ...], BeforeValidator(listed)] = ()
     artifacts: dict[Name, str] = Field(
         {}, description="JSON for rubrics to judge: a file, an s3:// address or `reply`."
@@ -228,6 +230,7 @@ class Suite(SuitePart):
     )
     reply_pointer: Pointer | None = Field(None, description="Where the text is, in a JSON reply or a streamed event.")
     side_effects: Names = Field((), description="The tools that change something.")
+    stubs: Stubs = Field({}, description="Answers for tools in every scenario, unless it has its own for that tool.")
     rewrites_replies: Flag = Field(
         False, description="The handler rewrites replies, so they may differ from the trace."
     )

@@ -10,6 +10,7 @@ from gate.replies.reprs import parse_repr
 from gate.traces.messages import ToolRequest, ToolResult
 from gate.traces.requests import Pairing, reported_results, requests_in
 from gate.traces.span import TOOL_NAMES, Role, Span
+from gate.traces.stub_marks import STUB, STUBBED
 from gate.traces.trace import Trace
 
 NANOSECONDS = 1e9
@@ -89,6 +90,8 @@ class Calls:
             result=result.text,
             failed=result.failed and not paused,
             paused=paused,
+            stubbed=span.attributes.get(STUBBED) is True,
+            stub=span.first(STUB),
             span_id=span.id,
             seconds=round((span.end - span.start) / NANOSECONDS, 6),
         )

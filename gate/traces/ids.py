@@ -5,7 +5,7 @@ import secrets
 import time
 from typing import NamedTuple
 
-_SESSION = re.compile(r"eval-([0-9a-f]{10})[0-9a-f]{8}-([0-9a-f]{12})-(\d+)-(\d+)")
+_SESSION = re.compile(r"eval-([0-9a-f]{10})[0-9a-f]{8}-([0-9a-f]{12})-(\d+)-(\d+)(?:-stubbed)?")
 
 
 class Origin(NamedTuple):
@@ -21,8 +21,9 @@ class Ids:
     def __init__(self, tag: str | None = None) -> None:
         self.tag = tag or secrets.token_hex(5)
 
-    def session(self, case_key: str = "0" * 12, repeat: int = 0, part: int = 0) -> str:
-        return f"eval-{self.tag}{secrets.token_hex(4)}-{case_key}-{repeat}-{part}"
+    def session(self, case_key: str = "0" * 12, repeat: int = 0, part: int = 0, *, stubbed: bool = False) -> str:
+        """A new session's id. The tap refuses the prompts of a `stubbed` one unless it holds its stubs."""
+        return f"eval-{self.tag}{secrets.token_hex(4)}-{case_key}-{repeat}-{part}" + "-stubbed" * stubbed
 
     def trace(self) -> str:
         """X-Ray wants the time first, and samplers want the last seven bytes random."""

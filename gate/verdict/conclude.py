@@ -4,6 +4,7 @@ from gate.model.results import Comparison, Findings, Report, Verdict
 from gate.verdict import reasons as why
 from gate.verdict.cost import cost_of
 from gate.verdict.scores import scenario_means
+from gate.verdict.stubs import tools_that_really_ran
 from gate.verdict.summaries import check_results, evaluator_result, scenario_result
 from gate.verdict.tool_use import count_calls
 
@@ -36,7 +37,7 @@ def conclude(findings: Findings, comparison: Comparison | None = None) -> Report
     return Report(
         **{name: getattr(findings, name) for name in Findings.model_fields} | {"scenarios": scenarios},
         verdict=Verdict.worst(reason.verdict for reason in reasons),
-        reasons=tuple(dict.fromkeys(reason.text for reason in reasons)),
+        reasons=(*tools_that_really_ran(scenarios), *dict.fromkeys(reason.text for reason in reasons)),
         evaluators=evaluators,
         checks=checks,
         cost=cost_of(findings),
