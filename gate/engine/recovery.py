@@ -64,6 +64,8 @@ def _conversations(report: Report, dataset: Dataset) -> Iterator[tuple[Case, str
         for trial in filter(_is_unjudged, scenario.trials):
             if not case or not _was_played_out(case, trial) or not all(map(_is_intact, trial.turns)):
                 continue
+            if trial.abandoned_tries:  # the report does not keep what they showed, which may have failed a check
+                continue
             starts = [n for n, step in enumerate(case.steps) if step.new_session or not n]
             for session_id, start, end in zip(trial.session_ids, starts, [*starts[1:], None], strict=False):
                 yield case, session_id, list(trial.turns[start:end]), trial.simulation

@@ -226,6 +226,7 @@ class Scorer:
         trial = Trial(
             repeat=planned.repeat,
             session_ids=tuple(session.id for session in seen.sessions),
+            abandoned_tries=len(seen.abandoned),
             turns=seen.turns,
             judgements=judgements,
             notes=tuple(dict.fromkeys(seen.notes + gap)),

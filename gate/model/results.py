@@ -120,6 +120,7 @@ class Trial(Value):
     session_ids: tuple[str, ...] = ()
     skipped: bool = False  # never played, since the verdict was already known
     traced: bool = False  # the complete traces of its sessions were read
+    abandoned_tries: int = 0  # that broke down before the one whose turns these are
     turns: tuple[Turn, ...] = ()
     judgements: tuple[Judgement, ...] = ()
     notes: tuple[str, ...] = ()

@@ -31,4 +31,5 @@ class Simulation(Value):
     turns: int  # how many were played, the fixed ones included
     user: str  # a fingerprint of the fixed prompts and the actor profile
     simulator: str = ""  # a fingerprint of the model and its instructions
+    fixed_turns: int | None = None  # how many prompts came from the suite; the model wrote the rest
     tokens: Usage | None = None  # the simulator's own

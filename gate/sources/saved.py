@@ -4,7 +4,10 @@ import re
 
 import orjson
 
+from gate.model.breakdown import Breakdown
+from gate.model.calls import ToolCall
 from gate.model.redaction import Redaction, Redactor
+from gate.model.turns import Turn
 from gate.model.values import Document, Json, section
 from gate.suite.cases import Case
 from gate.traces import caller_view
@@ -26,7 +29,8 @@ def serialised(session: Session, case: Case, redactor: Redactor) -> str:
     redaction = redactor.within(case.id, _tools_in(session), stand_ins=True)
     if redactor.values or redaction.patterns:
         documents = [_part(document, redaction) for document in documents]
-    documents = caller_view.with_simulation(documents, session.simulation)
+    breakdown = session.breakdown and _breakdown(session.breakdown, redaction)
+    documents = caller_view.with_records(documents, session.simulation, breakdown)
     return redactor.secrets.scrub(orjson.dumps({session.id: documents}).decode())
 
 
@@ -37,6 +41,35 @@ def _tools_in(session: Session) -> set[str]:
     for turn in session.turns:
         tools.update((call.name for call in turn.tool_calls), turn.offered_tools or ())
     return tools
+
+
+def _breakdown(breakdown: Breakdown, redaction: Redaction) -> Breakdown:
+    judgement = breakdown.judgement
+    return breakdown.replace(
+        abandoned=tuple(tuple(_turn(turn, redaction) for turn in turns) for turns in breakdown.abandoned),
+        last_try=tuple(_turn(turn, redaction) for turn in breakdown.last_try),
+        judgement=judgement and judgement.replace(reason=redaction.text(judgement.reason)),
+    )
+
+
+def _turn(turn: Turn, redaction: Redaction) -> Turn:
+    """As much of a turn as checks read. A field that is not named here is left out, so it cannot leak."""
+    texts = turn.model_dump(include={"prompt", "reply", "body", "said", "error"}, exclude_none=True)
+    return Turn(
+        **{field: redaction.text(text) for field, text in texts.items()},
+        **turn.model_dump(include={"unread", "provisional", "paused", "seconds", "tokens"}),
+        sent=tuple(map(redaction.text, turn.sent)),
+        handoffs=tuple(map(redaction.identifier, turn.handoffs)),
+        tool_calls=tuple(_call(call, redaction) for call in turn.tool_calls),
+    )
+
+
+def _call(call: ToolCall, redaction: Redaction) -> ToolCall:
+    return call.replace(
+        name=redaction.identifier(call.name),
+        arguments=redaction.data(call.arguments),
+        result=redaction.data(call.result),
+    )
 
 
 def _part(part: Json, redaction: Redaction) -> Json:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from gate.model.breakdown import Breakdown
 from gate.model.simulation import Simulation
 from gate.model.turns import Turn
 from gate.model.values import Document, section
@@ -19,6 +20,8 @@ _TEXTS = {
 _SENT = f"{PREFIX}sent"
 _INCOMPLETE = f"{PREFIX}incomplete"
 _SIMULATION = f"{PREFIX}simulation"
+_BREAKDOWN = f"{PREFIX}breakdown"
+_EMPTY_SPAN = {"traceId": "0" * 32, "spanId": "0" * 16, "name": f"{PREFIX}no_spans", "endTimeUnixNano": 1}
 
 
 def with_caller_view(
@@ -39,19 +42,33 @@ def was_saved_incomplete(documents: Iterable[Document]) -> bool:
     return any(_INCOMPLETE in section(document, "attributes") for document in documents)
 
 
-def with_simulation(documents: list[Document], simulation: Simulation | None) -> list[Document]:
-    """The documents, with the record of their simulated user on the first."""
-    if not (simulation and documents):
+def with_records(
+    documents: list[Document], simulation: Simulation | None, breakdown: Breakdown | None
+) -> list[Document]:
+    """The documents, with the records of their trial on the first. A crash may have left none to carry them."""
+    records = {}
+    if simulation:
+        records[_SIMULATION] = simulation.model_dump_json(exclude={"tokens"})  # scoring it again spends none
+    if breakdown:
+        records[_BREAKDOWN] = breakdown.model_dump_json(exclude_defaults=True)
+    if not records:
         return documents
-    first, *others = documents
-    record = {_SIMULATION: simulation.model_dump_json(exclude={"tokens"})}  # scoring it again spends none
-    return [first | {"attributes": section(first, "attributes") | record}, *others]
+    first, *others = documents or [_EMPTY_SPAN]
+    return [first | {"attributes": section(first, "attributes") | records}, *others]
 
 
 def simulation_in(documents: Iterable[Document]) -> Simulation | None:
-    """The record that `with_simulation` left. Raises ValueError if it cannot be read."""
-    records = (section(document, "attributes").get(_SIMULATION) for document in documents)
-    return next(map(Simulation.model_validate_json, filter(None, records)), None)
+    """The record of a simulated user. Raises ValueError if it cannot be read."""
+    return next(map(Simulation.model_validate_json, _values_of(_SIMULATION, documents)), None)
+
+
+def breakdown_in(documents: Iterable[Document]) -> Breakdown | None:
+    """The record of failed tries. Raises ValueError if it cannot be read."""
+    return next(map(Breakdown.model_validate_json, _values_of(_BREAKDOWN, documents)), None)
+
+
+def _values_of(attribute: str, documents: Iterable[Document]) -> Iterable[str]:
+    return filter(None, (section(document, "attributes").get(attribute) for document in documents))
 
 
 def _marked(document: Document, turn: Turn | None) -> Document:

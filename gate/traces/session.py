@@ -4,12 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from gate.model.breakdown import Breakdown
 from gate.model.errors import listing
 from gate.model.simulation import Simulation
 from gate.model.turns import Turn
 from gate.model.values import Document
 from gate.traces import completeness
-from gate.traces.caller_view import as_the_caller_saw_it, caller_views, simulation_in, was_saved_incomplete
+from gate.traces.caller_view import (
+    as_the_caller_saw_it,
+    breakdown_in,
+    caller_views,
+    simulation_in,
+    was_saved_incomplete,
+)
 from gate.traces.calls import History
 from gate.traces.completeness import repeats
 from gate.traces.documents import cleaned, identity, is_telemetry, scope_of
@@ -35,6 +42,7 @@ class Session:
     notes: tuple[str, ...] = ()
     lacks_agent_span: bool = False  # a turn has no outermost agent span, which is the last to be exported
     simulation: Simulation | None = None  # of the conversation that it belongs to, if its user was simulated
+    breakdown: Breakdown | None = None  # of that conversation's failed tries, if it had any
 
     def lacking(self, gap: str) -> "Session":
         return replace(self, gaps=(gap, *self.gaps))
@@ -106,6 +114,7 @@ def _as_stored(session_id: str, readings: list[Reading], documents: list[Documen
         notes=() if all(map(completeness.is_rooted, traces)) else (_NOT_ROOTED,),
         lacks_agent_span=not all(trace.agents for trace in traces),
         simulation=simulation_in(documents),
+        breakdown=breakdown_in(documents),
     )
 
 
