@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gate.config.settings import Settings
 from gate.model.errors import BadInput
 from gate.model.layout import PREVIOUS, REPORT, last_report
-from gate.model.results import Findings, KeptBaseline, Report, read_report
+from gate.model.results import Findings, KeptBaseline, Report, ScenarioResult, read_report
 from gate.verdict.pairing import for_comparison, pairs_of
 
 
@@ -15,13 +15,15 @@ class Baseline(NamedTuple):
 
     findings: Findings
     name: str
+    with_text: tuple[ScenarioResult, ...] = ()  # its scenarios whose conversations are known, for the HTML report
 
     @classmethod
     def of(cls, report: Report, name: str, *, is_rerun: bool) -> "Baseline":
         """The report as a baseline. A rerun gets the one that the report kept, or a regression would pass next time."""
         if is_rerun and report.kept_baseline:
-            return cls(report.kept_baseline.findings, report.kept_baseline.name)
-        return cls(for_comparison(report), report.run.commit[:7] if report.run.commit else name)
+            shown = report.scenario_changes.before.values() if report.scenario_changes else ()
+            return cls(report.kept_baseline.findings, report.kept_baseline.name, tuple(shown))
+        return cls(for_comparison(report), report.run.commit[:7] if report.run.commit else name, report.scenarios)
 
     def kept_by(self, report: Report) -> KeptBaseline | None:
         """This baseline, for a report to carry on if it regressed or cannot be a baseline itself."""

@@ -20,7 +20,7 @@ from gate.model.redaction import Secrets
 from gate.model.results import Verdict
 from gate.report.markdown import Markdown
 from gate.report.redacted import without_text
-from gate.report.terminal import Terminal
+from gate.report.terminal import Terminal, how_to_see_a_conversation
 
 BAD_INPUT = 2
 COLLECT_AFTER = 100_000  # new objects; nearly all live to the end, so the default of 700 only wastes time
@@ -83,6 +83,8 @@ def execute(
             display.info(line)
     if result.path:
         display.info(f"The reports are in {result.path.parent}.")
+        if report.scenarios and not job:
+            display.info(how_to_see_a_conversation(report, inputs.get("output-dir")))
     if job:
         job.publish(report, result.path, result.comment, hurried=result.was_cancelled)
     return report.verdict.exit_status

@@ -12,6 +12,7 @@ from gate.model.redaction import Redactor
 from gate.model.results import Findings, Report, unmeasured
 from gate.report.folder import OutputFolder
 from gate.report.redacted import redacted
+from gate.report.scenario_changes import with_scenario_changes
 from gate.verdict.conclude import conclude
 
 
@@ -45,7 +46,10 @@ def _run(plan: Plan, clients: Clients, redactor: Redactor, folder: OutputFolder,
         found = measurement.measure()
         findings = redacted(found.replace(notes=tuple(dict.fromkeys(plan.notes + found.notes))), redactor)
         history.baseline = measurement.baseline or history.baseline
-        return history.conclude(findings, lambda: measurement.archive_files(findings))
+        report = history.conclude(findings, lambda: measurement.archive_files(findings))
+        if baseline := history.baseline:
+            return with_scenario_changes(report, baseline.findings, baseline.with_text, redactor)
+        return report
 
 
 def measurement_for(

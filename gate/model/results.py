@@ -250,6 +250,18 @@ class Comparison(Value):
     paired: bool = True  # if not, two sets of different sessions were compared
 
 
+class ScenarioChanges(Value):
+    """The scenarios that changed since the baseline, by their ids in this run. It is for readers, and gates nothing."""
+
+    baseline_started: datetime
+    added: tuple[str, ...] = ()
+    edited: tuple[str, ...] = ()
+    worse: tuple[str, ...] = ()  # the largest drop first
+    better: tuple[str, ...] = ()
+    renamed: dict[str, str] = {}  # the id that each had in the baseline
+    before: dict[str, ScenarioResult] = {}  # some of them as they were in the baseline, with their conversations
+
+
 class PastRun(Value):
     """The scores of an earlier run, for the report's trends."""
 
@@ -356,6 +368,7 @@ class Report(Findings):
     cost: Cost = Cost()
     tool_calls: CallCounts = CallCounts()
     comparison: Comparison | None = None
+    scenario_changes: ScenarioChanges | None = None
     not_compared: str | None = None  # why there is no comparison, though a baseline was asked for
     kept_baseline: KeptBaseline | None = None
     history: tuple[PastRun, ...] = ()  # oldest first, without this run

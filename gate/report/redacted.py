@@ -67,6 +67,8 @@ def without_text(report: Report) -> Report:
         )
         return whole.replace(turns=(), judgements=judgements, subject=None)
 
+    if changes := report.scenario_changes:
+        report = report.replace(scenario_changes=changes.replace(before={}))
     scenarios = tuple(s.replace(trials=tuple(map(trial, s.trials))) for s in report.scenarios)
     return report.replace(scenarios=scenarios, kept_baseline=None)
 
