@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from gate.clients.bundle import Clients
 from gate.clients.pacing import Cancellation
-from gate.config.file import Configured, with_config
+from gate.config.file import Configured, with_config, with_output_dir
 from gate.config.settings import SECRET_INPUTS, Settings, as_typed, default_of, input_name, secrets_from_environment
 from gate.conversation.user import User
 from gate.engine.measurement import Parts
@@ -90,9 +90,14 @@ def _configured(inputs: Mapping[str, str], front_end: FrontEnd, console: Console
     try:
         return _with_config(inputs, in_container=front_end.in_container)
     except BadInput:
-        with (folder := _output_folder(inputs, console)).claimed():
-            folder.set_aside_reports()
+        set_aside_reports(inputs, console)
         raise
+
+
+def set_aside_reports(inputs: Mapping[str, str], console: Console) -> None:
+    """Move the last run's reports away, for inputs that are too wrong to start a run with."""
+    with (folder := _output_folder(with_output_dir(inputs), console)).claimed():
+        folder.set_aside_reports()
 
 
 def _with_config(inputs: Mapping[str, str], *, in_container: bool) -> Configured:

@@ -50,7 +50,7 @@ def execute(
     inputs: Mapping[str, str], environment: Mapping[str, str], cancellation: Cancellation, *, in_container: bool = False
 ) -> int:
     """Run the gate, show and publish the outcome, and return the exit status."""
-    job = Job(environment, _with_comment_settings(inputs)) if environment.get("GITHUB_ACTIONS") == "true" else None
+    job = job_for(inputs, environment)
     if job and job.only_withdraws:
         job.withdraw()
         return Verdict.INCONCLUSIVE.exit_status  # never a pass, since this step measures nothing
@@ -88,6 +88,11 @@ def execute(
     if job:
         job.publish(report, result.path, result.comment, hurried=result.was_cancelled)
     return report.verdict.exit_status
+
+
+def job_for(inputs: Mapping[str, str], environment: Mapping[str, str]) -> Job | None:
+    """The GitHub Actions job that this process is a step of, if it is one."""
+    return Job(environment, _with_comment_settings(inputs)) if environment.get("GITHUB_ACTIONS") == "true" else None
 
 
 def _meant_for_the_gate(inputs: Mapping[str, str]) -> dict[str, str]:

@@ -100,7 +100,9 @@ class Response:
 
     @property
     def code(self) -> str:
-        return self.headers.get("x-amzn-ErrorType", "").partition(":")[0] or f"HTTP {self.status}"
+        """AWS's name for the error, or else the status. It is shown in public, and an agent can set any header."""
+        name = self.headers.get("x-amzn-ErrorType", "").partition(":")[0]
+        return name if re.fullmatch(r"[A-Z][A-Za-z]{1,60}(Exception|Error|Fault)", name) else f"HTTP {self.status}"
 
     @property
     def message(self) -> str:

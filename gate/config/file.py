@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ _OUTRANKS = {
     "agent-url": ("agent-command",),
     **dict.fromkeys(_DEPLOYED, (*_DEPLOYED, "runtime-version", "agent-url", "agent-command")),
     **dict.fromkeys(_MODES, _MODES),
+    "traffic": (*_MODES, "prompts", "repeats", "token-budget"),
     "online": (*_MODES, "dataset", "prompts", "only", "repeats", "token-budget"),
 }
 
@@ -59,6 +61,16 @@ def with_config(inputs: Mapping[str, str]) -> Configured:
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     return Configured(kept | given, {name: fingerprint(value) for name, value in written.items()}, path.parent)
+
+
+def with_output_dir(inputs: Mapping[str, str]) -> dict[str, str]:
+    """The inputs with the config file's output-dir, whatever else is wrong with the file."""
+    given = {name: value for name, value in inputs.items() if value.strip()}
+    with suppress(BadInput):
+        if (path := _find(given.get("config", "").strip())) and isinstance(tree := read_tree(path), dict):
+            for key in (key for key in tree if squeezed(key) == squeezed("output-dir")):
+                given.setdefault("output-dir", _from(path.parent, "output-dir", _typed(tree[key], key)))
+    return given
 
 
 def _find(named: str) -> Path | None:

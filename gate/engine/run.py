@@ -28,6 +28,7 @@ def run(plan: Plan, clients: Clients, redactor: Redactor, folder: OutputFolder, 
         place = traceback.extract_tb(error.__traceback__)[-1]
         where = f"{type(error).__name__} in {place.name}, line {place.lineno}"
         problem = unmeasured("run", f"The gate itself failed: {where}. Please report it.")
+    _set_aside_earlier_run(plan, folder)  # or its traces would be taken for this run's
     return conclude(redacted(Findings(run=plan.describe_run(), judgements=(problem,)), redactor))
 
 
@@ -42,7 +43,7 @@ def _run(plan: Plan, clients: Clients, redactor: Redactor, folder: OutputFolder,
         history = history_for(plan, measurement, clients)
         history.claim()
         # Only now, since the inputs may name the last run's files, and bad input must not cost its traces.
-        folder.set_aside_earlier_run(still_needed=(*plan.settings.traces, *plan.settings.merge))
+        _set_aside_earlier_run(plan, folder)
         found = measurement.measure()
         findings = redacted(found.replace(notes=tuple(dict.fromkeys(plan.notes + found.notes))), redactor)
         history.baseline = measurement.baseline or history.baseline
@@ -50,6 +51,10 @@ def _run(plan: Plan, clients: Clients, redactor: Redactor, folder: OutputFolder,
         if baseline := history.baseline:
             return with_scenario_changes(report, baseline.findings, baseline.with_text, redactor)
         return report
+
+
+def _set_aside_earlier_run(plan: Plan, folder: OutputFolder) -> None:
+    folder.set_aside_earlier_run(still_needed=(*plan.settings.traces, *plan.settings.merge))
 
 
 def measurement_for(

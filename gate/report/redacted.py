@@ -61,14 +61,18 @@ def redacted(findings: Findings, redactor: Redactor) -> Findings:
 def without_text(report: Report) -> Report:
     """The report's ids and scores alone, for what anyone can read in a public repository."""
 
-    def trial(whole: Trial) -> Trial:
-        judgements = tuple(
-            j.replace(reason=j.cause or "", evidence=(), claim=j.claim and "(not shown)") for j in whole.judgements
-        )
-        return whole.replace(turns=(), judgements=judgements, subject=None)
+    def causes_only(judgements: tuple[Judgement, ...]) -> tuple[Judgement, ...]:
+        return tuple(j.replace(reason=j.cause or "", evidence=(), claim=j.claim and "(not shown)") for j in judgements)
 
+    def trial(whole: Trial) -> Trial:
+        return whole.replace(turns=(), judgements=causes_only(whole.judgements), subject=None)
+
+<<<<<<< ours
     if changes := report.scenario_changes:
         report = report.replace(scenario_changes=changes.replace(before={}))
+=======
+    report = report.replace(judgements=causes_only(report.judgements))
+>>>>>>> theirs
     scenarios = tuple(s.replace(trials=tuple(map(trial, s.trials))) for s in report.scenarios)
     return report.replace(scenarios=scenarios, kept_baseline=None)
 

@@ -4,13 +4,26 @@ from typing import TYPE_CHECKING
 import click
 
 from gate.clients.files import write_file
+from gate.config.file import with_config
 from gate.model.errors import BadInput
 from gate.report.text import one_line
 
 if TYPE_CHECKING:
     from gate.archive.runs import Archive
 
-where = click.option("--archive", "address", required=True, help="The folder or s3:// address.")
+
+def _configured_archive(context: click.Context, option: click.Parameter, given: str | None) -> str:
+    if not (address := given or with_config({}).inputs.get("archive")):
+        raise click.MissingParameter(ctx=context, param=option)
+    return address
+
+
+where = click.option(
+    "--archive",
+    "address",
+    callback=_configured_archive,
+    help="The folder or s3:// address. If unset: the config file's.",
+)
 
 
 def _open(address: str) -> "Archive":

@@ -4,6 +4,7 @@ import click
 
 from gate.cli.launch import launch
 from gate.cli.options import input_options, inputs_from, settings_from
+from gate.cli.verdict_command import VerdictCommand
 
 OPTIONS = (
     "config archive dataset ignore-keys evaluators threshold only baseline gate-on token-budget cdk-outputs show-text "
@@ -11,7 +12,7 @@ OPTIONS = (
 )
 
 
-@click.command("rescore")
+@click.command("rescore", cls=VerdictCommand)
 @click.argument("run", default="latest")
 @click.option("--fresh", is_flag=True, help="Reuse no answer, and tell the judges' variation from the agent's.")
 @input_options(OPTIONS.split())
