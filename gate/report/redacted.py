@@ -67,12 +67,9 @@ def without_text(report: Report) -> Report:
     def trial(whole: Trial) -> Trial:
         return whole.replace(turns=(), judgements=causes_only(whole.judgements), subject=None)
 
-<<<<<<< ours
     if changes := report.scenario_changes:
         report = report.replace(scenario_changes=changes.replace(before={}))
-=======
     report = report.replace(judgements=causes_only(report.judgements))
->>>>>>> theirs
     scenarios = tuple(s.replace(trials=tuple(map(trial, s.trials))) for s in report.scenarios)
     return report.replace(scenarios=scenarios, kept_baseline=None)
 
