@@ -26,6 +26,7 @@ def simulation_of(case: Case, attempts: Sequence[Attempt]) -> Simulation | None:
     return Simulation(
         ending=attempts[-1].ending,
         turns=len(attempts[-1].turns),
+        fixed_turns=len(case.steps),
         user=case.user_fingerprint,
         simulator=users[-1].fingerprint,
         tokens=Usage.of(user.tokens for user in users),

@@ -1,4 +1,4 @@
-"""Playing scenarios to the live agent, and fetching their spans."""
+"""Trials with the live agent: when a try may start, and whether one that broke down gets another."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +8,7 @@ from statistics import fmean
 
 from gate.clients.pacing import Cancellation, RateLimiter
 from gate.conversation.attempt import Attempt
+from gate.conversation.collector import SpanCollector
 from gate.conversation.concurrency import ConcurrencyLimit
 from gate.conversation.endings import simulation_of, with_ending, with_played_steps
 from gate.conversation.player import Player
@@ -17,13 +18,13 @@ from gate.conversation.stubs import ending_by_stubs, has_delays
 from gate.conversation.user import User
 from gate.model.budget import Budget
 from gate.model.errors import CallFailed, Transient
-from gate.model.results import Judgement, Status, unmeasured
+from gate.model.results import Judgement, unmeasured
 from gate.model.simulation import Ending
 from gate.sources.protocol import SpanSource
 from gate.suite.cases import Case
 from gate.suite.model import Suite
-from gate.suite.observation import ANSWERED, Observation, PlannedTrial, behaviour_failure
-from gate.targets.protocol import Crashed, Overloaded, Target, TurnFailed, crash
+from gate.suite.observation import ANSWERED, Observation, PlannedTrial, behaviour_failure, broken_down
+from gate.targets.protocol import Crashed, Overloaded, Target, TurnFailed
 from gate.traces.ids import Ids
 from gate.traces.session import Session
 
@@ -59,7 +60,8 @@ class LiveConversations(Conversations):
         """
         self._target, self._spans = target, spans
         self._player = Player(suite, cases, target=target, spans=spans, user=user, ids=ids, on_answer=self._begin)
-        self._limit, self._budget, self._cancellation, self._save = limit, budget, cancellation, save
+        self._limit, self._budget, self._cancellation = limit, budget, cancellation
+        self._collector = SpanCollector(target, spans, budget, save)
         self._on_replies = on_replies
         self._attempts: dict[tuple[str, int], list[Attempt]] = {}
         self._last_success = time.monotonic()
@@ -116,37 +118,32 @@ class LiveConversations(Conversations):
                     self._speak(planned, attempt)
                 if self._on_replies:
                     self._on_replies(planned, replace(self._observation(case, attempts), untraced=NO_SPANS))
-                waited = self._await_spans(case, attempts)
+                waited = self._collector.await_spans(attempt)
                 break
             except CallFailed as error:
-                self._abandon(case, attempt)
-                if ended := self._ended_by_stubs(case, attempts, error):
-                    return ended
-                if final := self._final_judgement(error, failure, started or 0):
-                    self._finish_abandoned(case, attempts, patience=0)
-                    unavailable = final.cause or "The agent crashed twice."
-                    return replace(self._observation(case, attempts), judgements=(final,), unavailable=unavailable)
+                attempt.ending, attempt.cut_short = Ending.AGENT_FAILED, None
+                self._collector.abandon(case, attempt)
+                final = self._judge_by_stubs(case, attempts, error)
+                if final := final or self._final_judgement(error, failure, started or 0):
+                    self._collector.finish_abandoned(case, attempts, patience=0)
+                    seen = broken_down(self._observation(case, attempts), final)
+                    self._collector.save_last_try(case, seen, final)
+                    return seen
                 failure = failure if isinstance(error, Overloaded) else error
             self._cancellation.sleep(pause)
             pause = min(pause * 2, LONGEST_PAUSE)
-        self._finish_abandoned(case, attempts[:-1], max(waited, SHORTEST_WAIT) if case.forbids_calls else 0)
+        self._collector.finish_abandoned(case, attempts[:-1], max(waited, SHORTEST_WAIT) if case.forbids_calls else 0)
         seen = self._observation(case, attempts)
+        self._collector.save_last_try(case, seen)
         notes = seen.notes + ((RECOVERED,) if failure else ())
         return replace(seen, judgements=seen.judgements + judge_rejection(case, seen.turns), notes=notes)
 
-    def _ended_by_stubs(self, case: Case, attempts: Sequence[Attempt], error: CallFailed) -> Observation | None:
-        """The trial's end, if its stubs are why a try broke down. That is no crash, and no sign of strain."""
-        *earlier, last = attempts
-        if not (final := ending_by_stubs(case, last, error, self._spans)):
-            if case.stubs and not has_delays(case):
-                self._note_strain(error, len(attempts))
-            return None
-        self._finish_abandoned(case, earlier, patience=0)
-        for session in last.traced.values():
-            is_scored = final.status is Status.FAIL and last.is_traced
-            self._save(replace(session, simulation=simulation_of(case, attempts)), case, is_scored)
-        unavailable = final.cause or "The agent gave no answer after an injected error."
-        return replace(self._observation(case, attempts), judgements=(final,), unavailable=unavailable)
+    def _judge_by_stubs(self, case: Case, attempts: Sequence[Attempt], error: CallFailed) -> Judgement | None:
+        """The trial's final judgement, if its stubs are why a try broke down. That is no sign of strain."""
+        final = ending_by_stubs(case, attempts[-1], error, self._spans)
+        if not final and case.stubs and not has_delays(case):
+            self._note_strain(error, len(attempts))
+        return final
 
     def _note_strain(self, error: CallFailed, tries: int) -> None:
         if isinstance(error, Overloaded) or (isinstance(error, TurnFailed | Transient) and tries == 1):
@@ -178,45 +175,6 @@ class LiveConversations(Conversations):
         times = [turn.seconds for turn in attempt.turns if turn.seconds is not None]
         self._limit.coped(fmean(times) if times and not has_delays(planned.case) else None)
         self._last_success = time.monotonic()
-
-    def _await_spans(self, case: Case, attempts: Sequence[Attempt]) -> float:
-        """Wait for the last try's spans, and return how long that took. Raises Crashed if they show a crash."""
-        attempt, started = attempts[-1], time.monotonic()
-        for session in attempt.sessions if self._spans else ():
-            self._collect(attempt, session.id, patience=None)
-        turns = attempt.turns
-        for turn in turns:
-            self._budget.spend(turn.tokens)
-        if error := next((turn.error for turn in turns if turn.error), None):
-            raise crash(error)
-        for session_id in attempt.sent:
-            self._target.stop(session_id)
-        for session in attempt.traced.values():
-            self._save(replace(session, simulation=simulation_of(case, attempts)), case, not session.gaps)
-        return time.monotonic() - started
-
-    def _abandon(self, case: Case, attempt: Attempt) -> None:
-        """Take the spans that a failed try has by now, and stop its sessions unless more of them are needed."""
-        attempt.ending, attempt.cut_short = Ending.AGENT_FAILED, None
-        for session in attempt.sessions if self._spans and not attempt.is_traced else ():
-            self._collect(attempt, session.id, patience=0)
-        if attempt.is_traced or not (self._spans and case.forbids_calls):
-            for session_id in attempt.sent:
-                self._target.stop(session_id)
-
-    def _finish_abandoned(self, case: Case, attempts: Sequence[Attempt], patience: float) -> None:
-        """Take the failed tries' later spans, and save them for debugging."""
-        deadline = time.monotonic() + patience
-        for attempt in attempts:
-            if self._spans and (patience or self._spans.outlives_sessions):
-                for session in (session for session in attempt.sessions if session.gaps):
-                    self._collect(attempt, session.id, max(0, deadline - time.monotonic()))
-            for session in attempt.traced.values():
-                self._save(session, case, False)
-
-    def _collect(self, attempt: Attempt, session_id: str, patience: float | None) -> None:
-        assert self._spans
-        attempt.traced[session_id] = self._spans.collect(session_id, attempt.accepted(session_id), patience)
 
     def _observation(self, case: Case, attempts: Sequence[Attempt]) -> Observation:
         *abandoned, last = attempts

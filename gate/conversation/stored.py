@@ -17,7 +17,7 @@ from gate.replies.traced import with_trace
 from gate.sources.files import StoredTraces
 from gate.suite.cases import Case, Dataset, case_of_session
 from gate.suite.model import AS_STORED, Step
-from gate.suite.observation import ANSWERED, Observation, PlannedTrial, behaviour_failure
+from gate.suite.observation import ANSWERED, Observation, PlannedTrial, behaviour_failure, broken_down
 from gate.traces.ids import origin
 
 Trials = list[tuple[str, ...]]  # each trial's session ids
@@ -100,15 +100,16 @@ class StoredConversations(Conversations):
         turns = tuple(turn if session.gaps else with_trace(turn) for session in sessions for turn in session.turns)
         seen = Observation(turns, sessions, notes=tuple(note for session in sessions for note in session.notes))
         case, simulation = planned.case, sessions[-1].simulation
+        if breakdown := sessions[-1].breakdown:
+            seen = replace(seen, abandoned=breakdown.abandoned, abandoned_gap=breakdown.abandoned_gap)
+            if breakdown.judgement:
+                seen = replace(seen, turns=breakdown.last_try, simulation=simulation)
+                return broken_down(with_played_steps(seen, case), breakdown.judgement)
         seen = with_played_steps(seen, case)
         if seen.gap:
             return replace(seen, unavailable=seen.gap)
         if error := next((turn.error for turn in turns if turn.error), None):
-            return replace(
-                seen,
-                judgements=(behaviour_failure(f"The agent crashed: {error}"),),
-                unavailable="The agent crashed.",
-            )
+            return broken_down(seen, behaviour_failure(f"The agent crashed: {error}"))
         if case.scenario.session_id not in planned.stored and not _asks_the_same(case, turns, simulation):
             return _unavailable(seen, "The scenario's prompts have changed since its sessions were saved. Run it anew.")
         if case.is_simulated:

@@ -1,7 +1,7 @@
 """What one run of one scenario showed, live or stored, before anything is judged."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gate.model.results import Judgement, Kind, Status
 from gate.model.simulation import Simulation
@@ -46,6 +46,11 @@ class Observation:
 def behaviour_failure(reason: str) -> Judgement:
     """The judgement of a conversation that the agent did not see through."""
     return Judgement(evaluator=ANSWERED, kind=Kind.BEHAVIOUR, status=Status.FAIL, reason=reason)
+
+
+def broken_down(seen: Observation, judgement: Judgement) -> Observation:
+    """The observation of a trial that ended with this judgement, because the agent crashed or could not be reached."""
+    return replace(seen, judgements=(judgement,), unavailable=judgement.cause or "The agent crashed.")
 
 
 @dataclass(frozen=True)
