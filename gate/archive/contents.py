@@ -24,6 +24,7 @@ TRACES = "traces.jsonl.gz"  # a line for each session: {id: documents}
 ARTIFACTS = "artifacts.json"
 JUDGING = layout.JUDGING
 SUITE = "suite/"
+_OTHER_SUITE_FILES = "suite-files/"  # those after the first, by position, since they may lie in any folder
 _FIRST_KEY = re.compile(rb'\{("(?:[^"\\]|\\.)*")')
 
 
@@ -149,14 +150,20 @@ def with_rubrics(dataset: Dataset) -> Dataset:
 
 
 def suite_files(dataset: Dataset, prompts: str | None) -> dict[str, bytes]:
-    """The suite's file as it was typed, then its other files, rubrics and Python checks that lie in its folder."""
+    """The suite's files as they were typed, with the rubrics and Python checks that lie in the first one's folder."""
     if not dataset.path:
         typed = [line.strip() for line in (prompts or "").split("\n") if line.strip()]
         return {f"{SUITE}prompts.json": orjson.dumps(typed)} if typed else {}
     named = {name for case in dataset.cases for name in case.rubrics}
     named |= {check.file for case in dataset.cases for check in case.every_check if check.file}
     folder = dataset.folder.resolve()
-    paths = sorted({*((folder / name).resolve() for name in named), *map(Path.resolve, dataset.paths[1:])})
+    paths = sorted({(folder / name).resolve() for name in named})
     beside = {path.relative_to(folder).as_posix(): path for path in paths if path.is_relative_to(folder)}
-    files = {dataset.path.name: dataset.path} | beside
-    return {SUITE + name: path.read_bytes() for name, path in files.items() if path.is_file()}
+    files = {SUITE + name: path for name, path in ({dataset.path.name: dataset.path} | beside).items()}
+    files |= other_suite_files(dataset.paths[1:])
+    return {name: path.read_bytes() for name, path in files.items() if path.is_file()}
+
+
+def other_suite_files(paths: Iterable[Path]) -> dict[str, Path]:
+    """A suite's files after the first, by the names under which they are archived."""
+    return {f"{_OTHER_SUITE_FILES}{number}/{path.name}": path for number, path in enumerate(paths, 2)}

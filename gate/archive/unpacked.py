@@ -16,7 +16,7 @@ from gate.model.errors import BadInput, CallFailed, Unmeasurable
 from gate.model.layout import REPORT
 from gate.model.results import Trial
 from gate.suite.cases import Case, Dataset
-from gate.suite.load import suite_in
+from gate.suite.load import suites_in
 from gate.suite.model import Suite
 from gate.traces.ids import origin
 
@@ -48,22 +48,29 @@ class UnpackedRun:
         return self.scenarios[case.id].trials if case.id in self.scenarios else ()
 
     @property
-    def suite_file(self) -> dict[str, bytes]:
-        """The suite's own file by its name, if there is one. It was archived before the files that it names."""
-        names = [name for name in self._files if name.startswith(contents.SUITE)]
-        return {name: self._files[name] for name in names[:1]}
+    def suite_files(self) -> dict[str, bytes]:
+        """The suite's own files by their names in the archive, or none if any is missing."""
+        return {name: self._files[name] for name in self._suite_paths()}
+
+    def _suite_paths(self) -> dict[str, Path | None]:
+        """Where each of the suite's own files lay. The first was archived before the files that it names."""
+        run = self.report.run
+        first = next((name for name in self._files if name.startswith(contents.SUITE)), None)
+        others = contents.other_suite_files(map(Path, run.other_files))
+        if not first or others.keys() - self._files.keys():
+            return {}
+        return {first: Path(run.dataset) if run.dataset else None, **others}
 
     def suite(self, ignore_keys: Iterable[str]) -> Dataset:
         """The archived suite. Its rubrics and Python checks are read from where they are now."""
         run, dataset = self.report.run, Dataset(Suite())
-        path, ignored = Path(run.dataset) if run.dataset else None, (*self.judging.ignore_keys, *ignore_keys)
-        if self.suite_file:
-            ((name, content),) = self.suite_file.items()
-            dataset = contents.with_rubrics(suite_in(content, name, path, ignored, archived=True))
+        if files := [(self._files[name], name, path) for name, path in self._suite_paths().items()]:
+            ignored = (*self.judging.ignore_keys, *ignore_keys)
+            dataset = contents.with_rubrics(suites_in(files, ignored, archived=True))
         # A stored session that no scenario claimed has no line, and needs no suite.
         written = {s.id for s in self.report.scenarios if s.line or run.source != "stored"}
-        if written - {case.id for case in dataset.cases} or (path and not self.suite_file):
-            raise BadInput(f"The suite of the run {self.entry.id} is not in the archive as one file. Give dataset.")
+        if written - {case.id for case in dataset.cases} or (run.dataset and not files):
+            raise BadInput(f"The suite of the run {self.entry.id} is not in the archive. Give dataset.")
         return dataset
 
     def write_traces(self, cases: Collection[Case] | None) -> Path | None:

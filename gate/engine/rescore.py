@@ -50,7 +50,7 @@ class Rescore(Measurement):
             with suppress(BadInput):  # it explains the stand-ins for values that the new suite does not forbid
                 redactor.forbid(self._past.suite(settings.ignore_keys).cases)
         else:
-            dataset, self._suite_files = self._past.suite(settings.ignore_keys), self._past.suite_file
+            dataset, self._suite_files = self._past.suite(settings.ignore_keys), self._past.suite_files
         redactor.forbid(dataset.cases)
         is_partial = self._past.report.run.is_partial
         played = tuple(case for case in dataset.cases if case.id in self._past.scenarios or not is_partial)

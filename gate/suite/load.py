@@ -51,14 +51,23 @@ def load_suites(paths: Sequence[Path], ignore_keys: Iterable[str] = ()) -> Datas
 def suite_in(
     content: bytes, name: str, path: Path | None, ignore_keys: Iterable[str] = (), *, archived: bool = False
 ) -> Dataset:
-    """The suite that a file with this name and content would be if it lay at `path`.
+    """The suite that a file with this name and content would be if it lay at `path`."""
+    return suites_in([(content, name, path)], ignore_keys, archived=archived)
+
+
+def suites_in(
+    files: Iterable[tuple[bytes, str, Path | None]], ignore_keys: Iterable[str] = (), *, archived: bool = False
+) -> Dataset:
+    """The one suite that these files make together. Each is given as for `suite_in`.
 
     An archived suite cannot be corrected, so whatever its own run passed over is passed over again.
     """
-    rules = KeyRules.of(ignore_keys, strict=not archived)
+    rules, parsed = KeyRules.of(ignore_keys, strict=not archived), []
     with tempfile.TemporaryDirectory() as folder:
-        (copy := Path(folder, Path(name).name)).write_bytes(content)
-        return _dataset([_parsed(_content(copy, rules), path, rules)])
+        for content, name, path in files:
+            (copy := Path(folder, Path(name).name)).write_bytes(content)
+            parsed.append(_parsed(_content(copy, rules), path, rules))
+    return _dataset(parsed)
 
 
 def typed_prompts(prompts: str) -> Dataset:

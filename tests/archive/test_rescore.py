@@ -251,3 +251,23 @@ def test_a_pass_rate_can_be_kept_changed_added_or_dropped(gate, cloud, rescore):
     for name in (rated.report["archived_as"], strict.report["archived_as"]):
         suites = (hard | {"pass_rate": 0.6}, hard | {"pass_rate": 0.7}, hard)
         assert [rescore(suite, name)[0].status for suite in suites] == [PASS, FAIL, FAIL]
+
+
+def test_a_suite_of_several_files_is_rescored_from_the_archive_alone(gate, cloud, rescore):
+    files = {
+        "evals/suite.yaml": "- tea?",
+        "evals/shared.yaml": "checks: [{not_contains: shoes}]",
+        "elsewhere/suite.yaml": "- coffee?",
+    }
+    for name, text in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    cloud.scripts["coffee?"] = Script("We sell shoes.")
+    first = gate.run(dataset="\n".join(files), archive="archive", **QUICK)
+    for name in files:
+        Path(name).unlink()
+
+    for _ in range(2):  # the second time, of the rescored run
+        again, _paid = rescore()
+        assert (again.status, again.reasons) == (FAIL, first.reasons)
+        assert again.report["run"]["exam"] == first.report["run"]["exam"]
