@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from gate.conversation.simulator import INSTRUCTIONS
 from tests.fakes.server import Response
 
 PROFILE = {"goal": "Cancel order 7", "context": "The postcode is AB1 2CD", "traits": {"mood": "hurried"}}
@@ -55,6 +56,8 @@ class ScriptedSimulator:
         self.rule = lambda asked: script[len(asked.replies) - 1]
 
     def _answer(self, instructions, messages):
+        if not instructions.startswith(INSTRUCTIONS):  # the local judge uses the same model
+            return Response({}, 400), ""
         self.asked.append(asked := Asked(instructions, messages))
         answer = self.rule(asked)
         return answer, answer if isinstance(answer, str) else json.dumps(

@@ -101,7 +101,7 @@ def test_the_simulator_sees_only_what_a_user_would(play, model):
     model.follows("Go on.")
     agent = Thinking(lambda *_: Answer(uses=[Use("a_tool", {"key": "an-argument"}, "a-result")]))
     hidden = {"assertions": ["an-assertion"], "expected": "an-answer", "not_contains": "a-secret", "notes": "a-note"}
-    assert play(scenario(**hidden), agent=agent, judge=Judge()).verdict == "pass"
+    assert ending_of(play(scenario(**hidden), agent=agent)) is Ending.DONE
     shown = repr(model.asked)
     assert model.asked[-1].replies == ["Fine.", "Fine."]
     assert all(part in shown for part in ("Cancel order 7", "AB1 2CD", "hurried"))
