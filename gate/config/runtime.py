@@ -11,6 +11,7 @@ _ARN = re.compile(
 ARN_HINT = "should look like arn:aws:bedrock-agentcore:us-east-1:123456789012:runtime/NAME-AbCdE12345"
 SHARED_SPANS_GROUP = "aws/spans"
 LOCAL_PORTS = {"http": 8080, "agui": 8080, "a2a": 9000}  # as AgentCore's contract for each protocol has them
+PROTOCOLS = tuple(LOCAL_PORTS)
 
 
 def local_url(protocol: str | None) -> str:

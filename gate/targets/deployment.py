@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from itertools import product
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from gate.clients.bundle import Clients
@@ -18,12 +19,14 @@ from gate.suite.identities import ANONYMOUS, DEFAULT
 from gate.suite.model import Call
 from gate.targets import callers
 from gate.targets.authorizer import mismatches, takes_no_tokens, takes_only_tokens
-from gate.targets.contracts.choice import CONTRACTS, ContractChoice
+from gate.targets.contracts.choice import ContractChoice, contract_for
 from gate.targets.invocation import Address, Agent
-from gate.targets.mcp.server import McpServer
 from gate.targets.protocol import Message, Target
 from gate.targets.readiness import Serving, redeployed, wait_until_serving
 from gate.targets.tokens import claims_of
+
+if TYPE_CHECKING:
+    from gate.targets.mcp.server import McpServer
 
 
 class Deployment(Target):
@@ -45,7 +48,7 @@ class Deployment(Target):
         self._mcp_runtimes = [Runtime.at(arn) for arn in settings.mcp_runtime_arn]
         addresses = [Address.of(runtime, clients) for runtime in self._mcp_runtimes]
         addresses += [Address.at(url, "" if urlsplit(url).path.strip("/") else "/mcp") for url in settings.mcp_url]
-        self._servers = [McpServer(clients, address, settings.ready_timeout) for address in addresses]
+        self._servers = [self._mcp_server(address) for address in addresses]
         for case in cases:
             if case.direct and case.scenario.call:
                 self._server_for(case.scenario.call)  # raises if it names none
@@ -57,6 +60,11 @@ class Deployment(Target):
             self._agent = Agent(clients, self._address, settings, on_throttle)
             self._contracts = ContractChoice(settings, self._runtime, dataset.suite, cases)
 
+    def _mcp_server(self, address: Address) -> "McpServer":
+        from gate.targets.mcp.server import McpServer
+
+        return McpServer(self._clients, address, self._settings.ready_timeout)
+
     def _agent_address(self) -> Address:
         settings = self._settings
         if self._runtime:
@@ -65,7 +73,7 @@ class Deployment(Target):
             raise BadInput(
                 "There is no agent to ask. Give runtime-arn, agent-url or cdk-outputs; or traces, to score stored ones."
             )
-        return Address.at(settings.agent_url, CONTRACTS[settings.protocol or "http"].path)
+        return Address.at(settings.agent_url, contract_for(settings.protocol).path)
 
     @property
     def name(self) -> str | None:
@@ -161,7 +169,7 @@ class Deployment(Target):
             raise takes_only_tokens(serving.runtime.name)
         return self._machine or Caller()
 
-    def _server_for(self, call: Call) -> McpServer:
+    def _server_for(self, call: Call) -> "McpServer":
         wanted = call.server
         found = [s for s in self._servers if not wanted or wanted in s.address.name]
         if len(found) == 1:

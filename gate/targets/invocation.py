@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from gate.clients.aws import failure
 from gate.clients.bundle import Clients
-from gate.clients.http import LONGEST_QUOTED, BrokenOff, Caller, Response, SigV4, TooSlow, Unreachable
+from gate.clients.http import LONGEST_QUOTED, BrokenOff, Caller, Endless, Response, SigV4, TooSlow, Unreachable
 from gate.clients.pacing import Cancellation, RateLimiter
 from gate.config.runtime import Runtime
 from gate.config.settings import Settings
@@ -20,7 +20,7 @@ from gate.model.errors import BadInput, CallFailed, GateError, Throttled, Transi
 from gate.model.turns import Turn
 from gate.model.values import Json, shortened
 from gate.targets.contracts.http import Contract
-from gate.targets.protocol import Crashed, Interrupted, Message, Rejected, crash
+from gate.targets.protocol import Crashed, Interrupted, Message, Rejected, Runaway, crash
 from gate.targets.startup import Starting, Startup, start_error
 from gate.traces.completeness import parent_for
 
@@ -169,6 +169,8 @@ class Agent:
 
         try:
             answer = self.contract.send(message, post)
+        except Endless as error:
+            raise Runaway(f"The agent's reply did not end: {error}.") from None
         except BrokenOff as error:
             # What arrived before the break has reached the caller, so checks must see it.
             received = self.contract.read(turn, message, error.partial, pointer) if error.partial else None

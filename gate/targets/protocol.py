@@ -52,6 +52,10 @@ class Overloaded(Crashed):
     """The agent's own model throttled it."""
 
 
+class Runaway(Crashed):
+    """The reply did not end, and is too long to check. It may hold anything, so no other try makes up for it."""
+
+
 def crash(said: str) -> Crashed:
     """The error for a failure that the agent reported. Only its words tell that its model was throttled."""
     return (Overloaded if _THROTTLING.search(said) else Crashed)(said)

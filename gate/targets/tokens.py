@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote_plus
 
-import jwt
 import requests
 
 from gate.clients.bundle import Clients
@@ -39,6 +38,8 @@ class Grant:
 
 def claims_of(token: str) -> Document:
     """Unverified, since it is the runtime that has to trust the token. An opaque token has none."""
+    import jwt  # slow to import, and most runs have no token
+
     try:
         return jwt.decode(token, options={"verify_signature": False})
     except jwt.PyJWTError:

@@ -21,7 +21,7 @@ import requests
 
 from gate.clients.http import Response
 from gate.model.turns import Turn
-from gate.targets.contracts.choice import CONTRACTS
+from gate.targets.contracts.choice import contract_for
 from gate.targets.protocol import Message
 from tests.conformance import live, recordings
 from tests.conformance.setups import SETUPS
@@ -32,7 +32,7 @@ SESSION_HEADER = "X-Amzn-Bedrock-AgentCore-Runtime-Session-Id"
 def record(setup):
     with live.running(setup) as url, requests.Session() as http:
         http.trust_env = False
-        contract = CONTRACTS[setup.protocol]()
+        contract = contract_for(setup.protocol)()
         sessions = {case.name: _session(http, url + contract.path, contract, setup, case) for case in setup.cases}
     recordings.save(setup, json.loads(_without_this_machine(json.dumps(sessions))))
 

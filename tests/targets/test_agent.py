@@ -392,3 +392,11 @@ def test_loopback_in_the_container_is_explained(gate, cloud):
     outcome = gate.run(["tea?"], agent_url=closed.url, tap_key=TAP_KEY)
     assert outcome.status == BAD_INPUT
     assert "command in a step of its own" in outcome.log
+
+
+def test_a_reply_that_is_too_long_to_read_is_named_as_such(gate, cloud, monkeypatch):
+    monkeypatch.setattr("gate.clients.http.LARGEST_ANSWER", 1000)
+    cloud.scripts["tea?"] = Script("tea " * 1000)
+    outcome = gate.run([{"prompt": "tea?", "contains": "tea"}], traces="none")
+    assert outcome.status == FAIL
+    assert "reply did not end" in outcome.judgements("answered")[0]["reason"]

@@ -4,18 +4,26 @@ from collections.abc import Sequence
 
 from gate.clients.aws import Aws
 from gate.config.overrides import Overrides
-from gate.config.runtime import Runtime
+from gate.config.runtime import PROTOCOLS, Runtime
 from gate.config.settings import Settings
 from gate.model.errors import BadInput
 from gate.suite.cases import Case
 from gate.suite.model import Suite
-from gate.targets.contracts.a2a import A2a
-from gate.targets.contracts.agui import AgUi
-from gate.targets.contracts.harness import Harness
 from gate.targets.contracts.http import Contract
 from gate.targets.readiness import Serving, model_of
 
-CONTRACTS: dict[str, type[Contract]] = {"http": Contract, "a2a": A2a, "agui": AgUi}
+
+def contract_for(protocol: str | None) -> type[Contract]:
+    """The contract of a protocol, which is imported only when it is used."""
+    if protocol == "a2a":
+        from gate.targets.contracts.a2a import A2a
+
+        return A2a
+    if protocol == "agui":
+        from gate.targets.contracts.agui import AgUi
+
+        return AgUi
+    return Contract
 
 
 class ContractChoice:
@@ -25,20 +33,24 @@ class ContractChoice:
         self._settings, self._suite, self._cases = settings, suite, cases
         self._overrides = Overrides.of(settings)
         if runtime and runtime.is_harness:
+            from gate.targets.contracts.harness import Harness
+
             if settings.tap_key or settings.protocol:
                 given = "tap-key" if settings.tap_key else "protocol"
                 raise BadInput(f"{runtime.name} is a managed harness, which runs no code of yours. Remove {given}.")
             self._check_payloads(Harness)
         elif settings.protocol:
-            self._check_payloads(CONTRACTS[settings.protocol])
+            self._check_payloads(contract_for(settings.protocol))
 
     def settle(self, aws: Aws, serving: Serving | None) -> Contract:
         """The contract of the runtime that is serving, or of an agent outside AgentCore."""
         if serving and serving.runtime.is_harness:
+            from gate.targets.contracts.harness import Harness
+
             return Harness(self._overrides, model_of(aws, serving) if self._overrides.model else {})
         given = self._settings.protocol
         own = (serving and serving.protocol and serving.protocol.lower()) or given or "http"
-        if serving and own not in CONTRACTS:
+        if serving and own not in PROTOCOLS:
             raise BadInput(
                 f"The runtime {serving.runtime.name} speaks {serving.protocol}, not HTTP, A2A or AG-UI. Check its ARN."
             )
@@ -46,8 +58,8 @@ class ContractChoice:
             raise BadInput(
                 f"The runtime {serving.runtime.name} speaks {serving.protocol}, not {given}. Remove protocol."
             )
-        self._check_payloads(CONTRACTS[own])
-        return CONTRACTS[own]()
+        self._check_payloads(contract_for(own))
+        return contract_for(own)()
 
     def _check_payloads(self, contract: type[Contract]) -> None:
         contract.check_payload(self._suite.payload, "The suite's payload")
