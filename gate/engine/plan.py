@@ -16,7 +16,7 @@ from gate.config.file import Configured
 from gate.config.git import checkout_for
 from gate.config.managed_dataset import ManagedDataset
 from gate.config.overrides import Overrides
-from gate.config.runtime import LOCAL_PORTS
+from gate.config.runtime import local_url
 from gate.config.settings import Settings
 from gate.engine.suite_files import suite_files
 from gate.judges.local import replaces_default_evaluators
@@ -133,8 +133,7 @@ def make_plan(settings: Settings, checkout: Checkout | None = None, dataset: Dat
     dataset = dataset or load_dataset(settings)
     if settings.agent_command:
         key = settings.tap_key or SecretStr(secrets.token_hex(16))
-        local = f"http://127.0.0.1:{LOCAL_PORTS[settings.protocol or 'http']}"
-        settings = settings.replace(agent_url=settings.agent_url or local, tap_key=key)
+        settings = settings.replace(agent_url=settings.agent_url or local_url(settings.protocol), tap_key=key)
     converses = _managed_dataset(settings) or any(case.converses for case in dataset.cases)
     talks = mode is Mode.LIVE and not settings.agent_url and converses
     if (talks or mode is Mode.BATCH) and not settings.runtime_arn:

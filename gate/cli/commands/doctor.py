@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from gate.cli.options import SECRETS_HELP, clients_for, input_options, settings_from
+from gate.cli.options import SECRETS_HELP, clients_for, input_options, inputs_from
 from gate.clients.files import write_file
-from gate.config.settings import INPUTS
+from gate.config.file import with_config
+from gate.config.settings import INPUTS, Settings
 from gate.doctor.diagnosis import State
 from gate.model.errors import BadInput
 from gate.report.text import one_line, without_commands
@@ -28,8 +29,9 @@ def command(role_arn: str | None, policy: Path | None, **options: Any) -> None:
 
     if role_arn and not re.fullmatch(r"arn:aws[a-z-]*:iam::\d{12}:role/\S+", role_arn):
         raise BadInput("--role-arn should look like arn:aws:iam::123456789012:role/NAME.")
-    settings = settings_from(options)
-    doctor, counts, last = Doctor(settings, clients_for, role_arn), Counter[State](), None
+    configured = with_config(inputs_from(options))
+    settings = Settings.from_inputs(configured.inputs)
+    doctor, counts, last = Doctor(settings, clients_for, role_arn, configured), Counter[State](), None
     for heading, (state, subject, text) in doctor.findings():
         if heading != last:
             click.secho(last := heading, bold=True)
