@@ -40,7 +40,7 @@ import time
 from collections import Counter, OrderedDict, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, MutableMapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, contextmanager, nullcontext, suppress
+from contextlib import aclosing, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum
@@ -502,7 +502,7 @@ def _named_arguments(signature: inspect.Signature, args: Any, kwargs: Any) -> di
 def stub_strands_tools(*inner_tools: str) -> None:
     """Let a suite stub every tool of every Strands agent in this process. Call it once, at start-up.
 
-    `inner_tools` names those that only an agent inside a tool has, since the tap cannot see them in time.
+    `inner_tools` names those that a turn's first agent lacks, since the tap cannot see them in time.
     """
     _stubs.inner_tools.update(inner_tools)
     if _stubs.covers_strands:
@@ -593,17 +593,26 @@ def _matches(actual: Any, wanted: Any) -> bool:
     """Whether an argument has the wanted value. An object may have other fields too."""
     if isinstance(actual, Enum):
         actual = actual.value
-    if isinstance(actual, str) and not isinstance(wanted, str):
-        with suppress(ValueError, RecursionError):  # a model may well send 1182 as "1182"
-            actual = json.loads(actual)
+    if isinstance(actual, str) != isinstance(wanted, str):  # a model may well send 1182 as "1182"
+        if str(actual) == wanted and not isinstance(actual, bool | None):
+            return True  # such as a date that the framework has parsed
+        actual, wanted = _parsed(actual), _parsed(wanted)
     if isinstance(wanted, dict):
-        fields = actual if isinstance(actual, Mapping) else getattr(actual, "__dict__", {})
+        fields = actual if isinstance(actual, Mapping) else getattr(actual, "__dict__", None)
+        if fields is None:
+            return False
         return all(name in fields and _matches(fields[name], value) for name, value in wanted.items())
     if isinstance(wanted, list):
         return isinstance(actual, list | tuple) and len(actual) == len(wanted) and all(map(_matches, actual, wanted))
-    if isinstance(wanted, str):
-        return str(actual) == wanted
     return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)
+
+
+def _parsed(value: Any) -> Any:
+    """What a text spells in JSON, or else the value itself."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
 
 
 @dataclass(eq=False)
@@ -646,7 +655,7 @@ class _SessionStubs:
         """The first stub that fits. Each counts the calls that have its arguments, whichever stub answers them."""
         fitting = []
         for place, stub in enumerate(self.by_tool[name]):
-            if _matches(arguments, stub["arguments"]):
+            if not stub["arguments"] or _matches(arguments, stub["arguments"]):
                 self.counts[name, place] += 1
                 if stub["call"] in (None, self.counts[name, place]):
                     fitting.append(stub)

@@ -11,7 +11,7 @@ from gate.traces.session import Session, read_session
 from gate.traces.stub_marks import StubbedCall, with_stub_marks
 
 _OLD_TAP = "The agent's tap is too old for stubs. Write it out again with `agentcore-eval tap`, and deploy the agent."
-_INNER_TOOLS = "If only an agent inside a tool has it, give its name to stub_strands_tools()."
+_INNER_TOOLS = "If only a later agent has it, such as one inside a tool, give its name to stub_strands_tools()."
 _PROBLEMS = {
     "no such tool": (
         "The agent has no stubbable tool named {tools}. Correct the name, or mark the tool's function with @stubbable."

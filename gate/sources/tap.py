@@ -88,7 +88,7 @@ class Tap(SpanSource):
             if len(text) > _SHORT_STUBS:
                 self._ask_about_stubs(session_id, "", FIRST_TIMEOUT)
             report = self._ask_about_stubs(session_id, text, FIRST_TIMEOUT)
-        except StubsUnconfirmed:
+        except (StubsUnconfirmed, Transient):  # the second gets another try, in a new session
             raise
         except CallFailed as error:
             cause = f"The agent did not confirm its stubs, so no prompt was sent. {error.cause}"

@@ -11,7 +11,8 @@ Add these two lines to the agent:
     from agentcore_eval_tap import Tap
     app.add_middleware(Tap)
 
-Then set AGENTCORE_EVAL_TAP_KEY in its deployment to a long random value, and give the gate the same as tap-key."""
+Then set AGENTCORE_EVAL_TAP_KEY in its deployment to a long random value, and give the gate the same as tap-key.
+For a suite with stubs, also mark the tools, as the top of the file shows."""
 
 
 @click.command("tap")
