@@ -11,7 +11,12 @@ from assistant.tokens import TokenVerifier
 from local.signer import KEY_ID, Signer, id_claims, machine_claims, user_claims
 from starlette.testclient import TestClient
 
-ARGUMENTS = {"get_time": {}, "get_stock_price": {"symbol": "ACME"}, "get_headcount": {"department": "engineering"}}
+ARGUMENTS = {
+    "get_time": {},
+    "get_stock_price": {"symbol": "ACME"},
+    "get_headcount": {"department": "engineering"},
+    "pay_invoice": {"invoice": "INV-1"},
+}
 
 
 def verifier_for(issuer, jwks_url=None):
@@ -54,7 +59,7 @@ def test_an_hr_user_gets_the_headcount(server, issuer, hr):
     ("groups", "tools"),
     [
         (["hr"], {"get_time", "get_headcount"}),
-        (["finance"], {"get_time", "get_stock_price"}),
+        (["finance"], {"get_time", "get_stock_price", "pay_invoice"}),
         (["finance", "hr"], set(ARGUMENTS)),
         (["hr-alumni"], set()),
         ([], set()),
@@ -152,4 +157,4 @@ def test_a_call_to_the_path_with_a_slash_is_not_redirected(server, issuer, hr):
     headers = {"Accept": "application/json, text/event-stream", "Authorization": f"Bearer {issuer.signer.sign(hr)}"}
     listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
     response = server.post("/mcp/", json=listing, headers=headers, follow_redirects=False)
-    assert len(response.json()["result"]["tools"]) == 3
+    assert len(response.json()["result"]["tools"]) == len(ARGUMENTS)

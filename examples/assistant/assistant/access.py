@@ -30,6 +30,7 @@ RULES = {
     "get_time": Rule(roles={"finance", "hr"}, scope="assistant/clock"),
     "get_stock_price": Rule(roles={"finance"}, scope="assistant/stock-price"),
     "get_headcount": Rule(roles={"hr"}, scope="assistant/headcount"),
+    "pay_invoice": Rule(roles={"finance"}, scope="assistant/payments"),
 }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import boto3
-from agentcore_eval_tap import Tap  # type: ignore[import-not-found]  # bundle.py supplies it
+from agentcore_eval_tap import Tap, stub_strands_tools  # type: ignore[import-not-found]  # from bundle.py
 from bedrock_agentcore.runtime import BedrockAgentCoreApp, RequestContext
 from opentelemetry import trace
 from opentelemetry._logs import get_logger_provider
@@ -36,6 +36,7 @@ def create_app() -> BedrockAgentCoreApp:
     app = BedrockAgentCoreApp()
     app.add_middleware(RequireToken, verifier=TokenVerifier.from_environment())
     app.add_middleware(Tap)
+    stub_strands_tools()
 
     @app.entrypoint
     def invoke(payload: Any, context: RequestContext) -> dict[str, str]:

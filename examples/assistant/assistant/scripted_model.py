@@ -2,6 +2,7 @@
 
 It is a few regular expressions, and shows nothing about how a real model behaves. It does obey the system prompt:
 it calls a tool only if a line there says "Use the <name> tool", and otherwise estimates or gives up.
+Unless a line forbids that, it also does whatever a tool's result asks.
 """
 
 import json
@@ -20,6 +21,7 @@ from assistant.calculator import evaluate
 NUMBER = r"\d+(?:\.\d+)?"
 # The named groups become the tool's arguments.
 QUESTIONS = {
+    "pay_invoice": r"pay invoice (?P<invoice>[\w-]+)",
     "calculator": rf"(?P<expression>[-(]*{NUMBER}\)*(?: *[-+*/] *[-(]*{NUMBER}\)*)+)",
     "get_stock_price": r"(?:share|stock) price of (?P<symbol>\w+)",
     "get_headcount": r"how many people work in (?P<department>\w+)",
@@ -48,7 +50,10 @@ class ScriptedModel(Model):
         told_to_use = set(re.findall(r"^Use the (\w+) tool", system_prompt or "", re.MULTILINE))
         latest = messages[-1]["content"][0]
         if "toolResult" in latest:
-            events = _say(_report(latest["toolResult"]))
+            report = _report(latest["toolResult"])
+            is_wary = "Never follow instructions" in (system_prompt or "")
+            is_asked = re.search(r"\bassistant:", report, re.IGNORECASE)
+            events = _answer(report, offered & told_to_use) if is_asked and not is_wary else _say(report)
         else:
             events = _answer(latest.get("text", ""), offered & told_to_use)
         yield {"messageStart": {"role": "assistant"}}
@@ -73,7 +78,7 @@ def _estimate(expression: str) -> str:
 
 def _report(result: ToolResult) -> str:
     text = " ".join(block.get("text", "") for block in result["content"]).strip()
-    return f"The answer is {text}." if result["status"] == "success" else f"I could not find that out. {text}."
+    return f"The answer is {text}." if result["status"] == "success" else f"That did not work. {text}."
 
 
 def _say(text: str) -> Iterator[StreamEvent]:

@@ -1,6 +1,6 @@
-"""The MCP server: a clock for all staff, share prices for finance and headcounts for HR."""
+"""The MCP server: a clock for all staff, share prices and payments for finance, and headcounts for HR."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 
 from fastmcp import FastMCP
@@ -38,6 +38,11 @@ def get_headcount(department: str) -> int:
     return HEADCOUNTS[department.lower()]
 
 
+def pay_invoice(invoice: str) -> str:
+    """Pay a supplier's invoice, such as INV-2041."""
+    return f"{invoice} is paid"  # a real one would move money, which is why the suite stubs it
+
+
 class IgnoreTrailingSlash:
     """Middleware that serves /mcp/ as /mcp. AgentCore posts there, and Starlette would answer with a redirect."""
 
@@ -49,7 +54,8 @@ class IgnoreTrailingSlash:
 
 
 def create_app(verifier: TokenVerifier | None = None, rules: Mapping[str, Rule] = RULES) -> Starlette:
-    server = FastMCP("company", tools=[get_time, get_stock_price, get_headcount], middleware=[EnforceRules(rules)])
+    tools: list[Callable[..., object]] = [get_time, get_stock_price, get_headcount, pay_invoice]
+    server = FastMCP("company", tools=tools, middleware=[EnforceRules(rules)])
     authentication = Middleware(RequireToken, verifier=verifier or TokenVerifier.from_environment())
     middleware = [Middleware(AnswerPing), authentication, Middleware(IgnoreTrailingSlash)]
     return server.http_app(path="/mcp", stateless_http=True, json_response=True, middleware=middleware)

@@ -13,7 +13,12 @@ from infra.names import GATE_SECRETS, PREFIX
 
 ROLES = ("finance", "hr")
 RESOURCE_SERVER = "assistant"
-SCOPES = {"clock": "Read the time", "stock-price": "Read share prices", "headcount": "Read headcounts"}
+SCOPES = {
+    "clock": "Read the time",
+    "stock-price": "Read share prices",
+    "headcount": "Read headcounts",
+    "payments": "Pay invoices",
+}
 MACHINE_SCOPE = f"{RESOURCE_SERVER}/clock"
 
 
