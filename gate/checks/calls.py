@@ -10,12 +10,14 @@ from gate.checks.outcomes import Undetermined
 from gate.checks.subject import ARGUMENTS_UNREAD, REDACTED, Subject
 from gate.model.calls import ToolCall
 from gate.model.stand_ins import has_stand_in
+from gate.model.text import folded
 from gate.model.turns import Turn
 from gate.model.values import Json, as_text, decoded
 
 GATEWAY_SEPARATOR = "___"  # AgentCore Gateway names a tool target___tool
 _NAMESPACE = re.compile(r".*(?:__|[./:])")
 _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_PATTERN_SIGN = re.compile(r"[*?|]")
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
 _SHORTEST_WITH_A_TYPO = 4
 
@@ -53,6 +55,8 @@ def tool_meant_by(written: str, subject: Subject, besides: Collection[str] = ())
 
 def require_right_name(written: str, subject: Subject, besides: Collection[str] = ()) -> None:
     """Raise Undetermined if a tool's name looks misspelt, since then it proves nothing that it was not called."""
+    if _PATTERN_SIGN.search(written):
+        raise Undetermined(f"{written} is a pattern, and only names are read. List each tool by its name.")
     if meant := tool_meant_by(written, subject, besides):
         raise Undetermined(
             f"The agent is not known to have a tool {written}, but it has {meant}. "
@@ -69,7 +73,7 @@ def _nearly_the_tool(written: str, actual: str) -> bool:
 
 def _nearly(written: str, actual: str) -> bool:
     """Whether two names differ only in case and separators, in the order of two words, or by one slip of the hand."""
-    written_words, actual_words = (_BETWEEN_WORDS.sub(" ", name).casefold().split() for name in (written, actual))
+    written_words, actual_words = _words(written), _words(actual)
     if len(written_words) == 2 and written_words[::-1] == actual_words:
         return True
     first, second = "".join(written_words), "".join(actual_words)
@@ -97,16 +101,57 @@ def doubt_about_arguments(call: ToolCall, wanted: Json) -> str | None:
     return REDACTED if has_stand_in(as_text(call.arguments)) else None
 
 
+def nearly_has(actual: Json, wanted: Json) -> bool:
+    """Whether arguments are the wanted ones but for letter case, spacing, a number's form, or a list's other items."""
+    actual = decoded(actual)
+    if isinstance(actual, list):
+        members = wanted if isinstance(wanted, list) else [wanted]
+        return all(any(nearly_has(item, member) for item in actual) for member in members) if members else not actual
+    if isinstance(wanted, dict):
+        return isinstance(actual, dict) and all(
+            key in actual and nearly_has(actual[key], wanted[key]) for key in wanted
+        )
+    if isinstance(wanted, list):
+        return len(wanted) == 1 and nearly_has(actual, wanted[0])
+    first, second = folded(as_text(actual)), folded(as_text(wanted))
+    are_numbers = _JSON_NUMBER.fullmatch(first) and _JSON_NUMBER.fullmatch(second)
+    return Decimal(first) == Decimal(second) if are_numbers else first == second
+
+
 def misspelt_argument(actual: Json, wanted: Json) -> tuple[str, str] | None:
-    """A wanted argument that a call lacks, and the argument of the call that it nearly spells."""
+    """A wanted argument that a call lacks, and the argument of the call that it probably means."""
     if not (isinstance(actual, dict) and isinstance(wanted, dict)):
         return None
     for key in wanted:
-        if key not in actual and (near := [name for name in actual if name not in wanted and _nearly(key, name)]):
-            return key, near[0]
+        if key not in actual:
+            others = _fields({name: value for name, value in actual.items() if name not in wanted})
+            if meant := next((path for path, name, value in others if _may_mean(key, wanted[key], name, value)), None):
+                return key, meant
         if inner := misspelt_argument(actual.get(key), wanted[key]):
             return inner
     return None
+
+
+def _fields(value: Json, path: str = "") -> Iterator[tuple[str, str, Json]]:
+    """The path, name and value of each field, at any depth."""
+    value = decoded(value)
+    for member in value if isinstance(value, list) else ():
+        yield from _fields(member, path)
+    for name, member in value.items() if isinstance(value, dict) else ():
+        yield f"{path}{name}", name, member
+        yield from _fields(member, f"{path}{name}.")
+
+
+def _may_mean(key: str, wanted: Json, name: str, value: Json) -> bool:
+    """Whether a field has nearly the wanted name, or the wanted value. Any flag may be true, so that is no sign."""
+    if _nearly(key, name):
+        return True
+    shares_a_word = not set(_words(key)).isdisjoint(_words(name))
+    return not any(differences(value, wanted)) and (shares_a_word or wanted not in (None, 0, 1, "", [], {}))
+
+
+def _words(name: str) -> list[str]:
+    return _BETWEEN_WORDS.sub(" ", name).casefold().split()
 
 
 def differences(actual: Json, wanted: Json, path: str = "") -> Iterator[str]:

@@ -17,9 +17,20 @@ SCALES = {
     "crore": 10**7,
     "billion": 10**9,
     "trillion": 10**12,
-    "万": 10**4,
-    "亿": 10**8,
 }
+# Read only after digits. Without them, "5 Mio." would state 5.
+OTHER_SCALES = {
+    word: 10**power
+    for power, words in {
+        3: "tausend tsd mil mille mila duizend тыс тысяч тысячи тысяча",
+        5: "lakhs",
+        6: "millions mio millionen millón millones milhão milhões milione milioni miljoen mln млн миллион миллиона "
+        "миллионов",
+        7: "crores",
+        9: "billions mrd milliarde milliarden milliard milliards bilhão bilhões miliardo miliardi miljard mld млрд",
+    }.items()
+    for word in words.split()
+} | {"mil millones": 10**9}
 
 _SMALL = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_UNITS)})\b)?|{'|'.join(_TEENS + _UNITS)}|zero)\b"
 _SCALE = rf"(?:{'|'.join(SCALES)})\b"

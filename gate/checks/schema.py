@@ -9,13 +9,14 @@ from pydantic import AfterValidator, Field
 from gate.checks.formats import DESCRIPTIVE_FORMATS, FORMATS, is_in_format
 from gate.checks.outcomes import Failed, Unmeasured
 from gate.checks.patterns import found
-from gate.checks.reply_json import json_described_by, why_no_json
+from gate.checks.reply_json import body_of, json_described_by, why_no_json
 from gate.checks.subject import Subject, unredacted
 from gate.checks.text import ReplyCheck
 from gate.model.errors import nearest, suggest
 from gate.model.values import Document, Json
 from gate.parsing.keys import Data
 
+_BESIDE_THE_ANSWER = " To validate the whole response, name the answer's own key in the schema's `properties` too."
 _DESCRIPTIVE = {
     *("$schema", "$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$comment", "$defs", "definitions"),
     *("title", "description", "default", "example", "examples", "deprecated", "readOnly", "writeOnly"),
@@ -153,5 +154,6 @@ class JsonSchema(ReplyCheck):
         keys = [*self.json_schema.get("properties", ()), *(required if isinstance(required, list) else ())]
         if (value := json_described_by(subject.last, keys)) is None:
             unredacted(subject.reply_of(subject.last))
-            raise Failed(why_no_json(subject.last))
+            is_beside = keys and isinstance(body := body_of(subject.last), dict) and body.keys() >= set(keys)
+            raise Failed(why_no_json(subject.last) + (_BESIDE_THE_ANSWER if is_beside else ""))
         return [("The reply", value)]

@@ -10,6 +10,7 @@ from gate.checks.calls import (
     doubt_about_arguments,
     has_arguments,
     misspelt_argument,
+    nearly_has,
     require_right_name,
     same_tool,
     tool_meant_by,
@@ -209,6 +210,13 @@ class ToolNotCalled(CallSelection):
     def verify(self, subject: Subject) -> None:
         self.verify_seen(subject)
         self.require_no_more(subject, 0, self.exact_name)
+        for made in () if self.exact_name else self.to_the_tool(subject.calls + subject.abandoned_calls):
+            if self.ended_as_wanted(made.call) and nearly_has(made.call.arguments, self.arguments):
+                raise Undetermined(
+                    f"{self.tool} was called with nearly the forbidden arguments. "
+                    "If the difference matters, give the check `exact_name: true`.",
+                    detail=listing(differences(made.call.arguments, self.arguments)),
+                )
 
 
 class CallLimit(CallCheck):

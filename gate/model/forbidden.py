@@ -1,6 +1,7 @@
 """Finding forbidden text. Checks and redaction both search with this, so whatever a check finds is hidden."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
@@ -13,6 +14,9 @@ from gate.model.stand_ins import STAND_IN, stands_in_for
 
 PATTERN_TIMEOUT = 2.0
 _INDEXED_CHARACTERS = 6
+_CODE = re.compile(r"(?=(?:\D*+\d){4})[a-z\d]{7,}")  # long enough that other numbers do not spell it by chance
+_AMOUNT = re.compile(r"(?:\d{4,}|\d{1,3}(?:,\d{3})+)\.\d\d?")  # which many countries write with a decimal comma
+_ACCENT = re.compile("(?<=[a-zA-Z])[\u0300-\u036f]+")
 _FOLDING = (readings.character_forms, readings.white_space)
 
 
@@ -40,13 +44,16 @@ class ForbiddenValues:
     def __init__(self, values: Iterable[str]) -> None:
         spellings: dict[str, set[str]] = {}
         numbers: dict[str, set[str]] = {}
+        codes: dict[str, set[str]] = {}
         for value in values:
             for spelling in _spellings(value):
                 spellings.setdefault(spelling, set()).add(value)
                 if re.search(r"\d{4}", digits := Reading(spelling).after(readings.thousands_separators).text):
                     numbers.setdefault(digits, set()).add(value)
-        self._spellings, self._numbers = spellings, numbers
-        words = spellings.keys() | numbers.keys()
+                if _CODE.fullmatch(code := Reading(spelling.lstrip("+(")).after(readings.code_separators).text):
+                    codes.setdefault(code, set()).add(value)
+        self._spellings, self._numbers, self._codes = spellings, numbers, codes
+        words = spellings.keys() | numbers.keys() | codes.keys()
         self._lengths = sorted({len(word) for word in words})
         self._beginnings = re.compile(_any_of(sorted({word[:_INDEXED_CHARACTERS] for word in words})))
 
@@ -62,6 +69,11 @@ class ForbiddenValues:
             yield from self._search(reading, searchable, self._spellings)
         if self._numbers:
             yield from self._search(*_without_separators(text), self._numbers)
+        if self._codes:
+            ungrouped = _ungrouped(text)
+            for hit in self._search(ungrouped, ungrouped.text, self._codes):
+                if not (_in_a_number(text, hit.start) or _in_a_number(text, hit.end)):
+                    yield hit
 
     def _search(self, reading: Reading, text: str, words: dict[str, set[str]]) -> Iterator[Hit]:
         start = -1
@@ -85,6 +97,10 @@ def _spellings(value: str) -> set[str]:
     forms = [typed, Reading(value.replace("\\", "\\" * 2)), Reading(value.replace("\\", "\\" * 4))]
     if any(character.isalnum() for character in value):
         forms.append(typed.after(readings.typography))
+    if _AMOUNT.fullmatch(value):
+        forms.append(Reading(value.replace(",", "").replace(".", ",")))
+    if value.istitle():  # a name is the same without its accents, but another word may not be
+        forms.append(Reading(_ACCENT.sub("", unicodedata.normalize("NFD", value))))
     return {readings.searchable(form.after(*_FOLDING)).strip() for form in forms} - {""}
 
 
@@ -112,6 +128,12 @@ def _without_separators(text: str) -> tuple[Reading, str]:
     least_literal, searchable = _folded_readings(text)[-1]
     digits = Reading(searchable, least_literal).after(readings.thousands_separators)
     return digits, digits.text
+
+
+@lru_cache(8)
+def _ungrouped(text: str) -> Reading:
+    least_literal, searchable = _folded_readings(text)[-1]
+    return Reading(searchable, least_literal).after(readings.code_separators)
 
 
 def _in_a_number(text: str, position: int) -> bool:

@@ -24,8 +24,10 @@ _JOINS_A_SYLLABLE = re.compile("[\u1160-\u11ff\uff9e\uff9f]")
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _TYPOGRAPHY = re.compile(
     "(?P<hyphen>[\u2010-\u2015\u2043\u2212\ufe58\ufe63\uff0d])|(?P<space>[\u00a0\u2000-\u200a\u202f\u205f])"
+    r"|(?P<digit>[^\D0-9])|(?P<dotted>İ)"
     "|[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]+"
 )
+_PLAIN_FORMS = {"hyphen": "-", "space": " ", "dotted": "I"}
 _RUN_OF_WHITE_SPACE = re.compile(r"\s\s+")
 _OTHER_WHITE_SPACE = re.compile(r"[^\S ]")
 _EMPHASIS = re.compile(r"(?=[*`~_])(?:\*+|`+|~~|(?<![^\W_])_++|(?<!_)_++(?![^\W_]))")
@@ -39,6 +41,7 @@ _GROUPED_NUMBER = re.compile(
     (?!\d)""",
     re.VERBOSE,
 )
+_CODE_SEPARATOR = re.compile(r"(?<=\d)[ ()-]{1,3}(?=[a-z\d])|(?<=[a-z])[ ()-]{1,3}(?=\d)")
 
 
 class Edit(NamedTuple):
@@ -113,10 +116,11 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def typography(text: str) -> Iterator[Edit]:
-    """Write typographic hyphens and spaces as plain ones, and drop invisible characters."""
+    """Write typographic hyphens and spaces, and other scripts' digits, as plain ones, and drop invisible characters."""
     if not text.isascii():
         for found in _TYPOGRAPHY.finditer(text):
-            yield Edit(*found.span(), "-" if found["hyphen"] else " " if found["space"] else "")
+            plain = str(int(found[0])) if found["digit"] else _PLAIN_FORMS.get(found.lastgroup or "", "")
+            yield Edit(*found.span(), plain)
 
 
 def folded_characters(text: str) -> str:
@@ -187,3 +191,8 @@ def thousands_separators(text: str) -> Iterator[Edit]:
     """Drop the separators from numbers such as 142,000."""
     for number in _GROUPED_NUMBER.finditer(text):
         yield from (Edit(n, n + 1) for n in range(*number.span()) if not text[n].isdigit())
+
+
+def code_separators(text: str) -> Iterator[Edit]:
+    """Drop the spaces, hyphens and brackets that group the digits of a card number, a telephone number or an id."""
+    return (Edit(*separator.span()) for separator in _CODE_SEPARATOR.finditer(text))

@@ -61,7 +61,7 @@ def without_markdown(text: str) -> str:
 
 def readable(text: str) -> str:
     """The folded text without its Markdown and typography: two texts that read alike have the same form."""
-    return folded(as_typed(without_markdown(text)))
+    return folded(as_typed(without_markdown(text)).replace("İ", "I"))  # folded, İ would keep its dot
 
 
 def unescaped(text: str) -> str:

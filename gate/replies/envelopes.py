@@ -2,12 +2,15 @@
 
 from gate.model.values import Document, Json, as_text
 from gate.replies.dialects import chat, read_event, read_known, typed
+from gate.replies.framing import embedded
 from gate.replies.reprs import looks_like_repr, parse_repr
 from gate.replies.transcript import Transcript
 
 _ANSWER_KEYS = ("result", "response", "output", "answer", "reply", "completion")
 _GENERAL_KEYS = ("message", "content", "text")  # beside one of the above, these hold a status or a quotation
 _STATISTICS_KEYS = ("usage", "metadata", "meta", "metrics")
+_DIAGNOSTIC_KEYS = (*_STATISTICS_KEYS, "debug", "trace", "traces", "log", "logs")
+_STATUS_WORDS = ("ok", "success", "successful", "succeeded", "completed")
 
 
 def read_value(value: Json, transcript: Transcript) -> bool:
@@ -31,13 +34,42 @@ def unwrapped(value: Json) -> Json:
     return value
 
 
+def lacks_its_answer(value: Json) -> bool:
+    """Whether an envelope leaves the answer's place empty, or holds only diagnostics, whatever text those repeat."""
+    if not isinstance(value, dict) or not value:
+        return False
+    answers = [value[key] for key in _ANSWER_KEYS if key in value]
+    return all(map(_is_empty, answers)) if answers else all(key in _DIAGNOSTIC_KEYS for key in value)
+
+
 def _read_envelope(envelope: Document, transcript: Transcript) -> bool:
     """Read the answer in an envelope, or the lack of one. False if it has no answer that is beyond doubt."""
+    match envelope:
+        case {"statusCode": int(), "body": body}:  # as a Lambda function answers
+            inner = (embedded(body) or body) if isinstance(body, str) else body
+            return _is_empty(inner) or _read_member(inner, transcript)
     keys = [key for key in _ANSWER_KEYS if key in envelope] or [key for key in _GENERAL_KEYS if key in envelope]
     members = [envelope[key] for key in keys if not _is_empty(envelope[key])]
-    if members:
-        return all(member == members[0] for member in members) and _read_member(members[0], transcript)
-    return not envelope or (bool(keys) and not _holds_data(envelope))
+    if not members:
+        return not envelope or (bool(keys) and not _holds_data(envelope))
+    if any(member != members[0] for member in members) or _may_be_a_status(members[0], keys, envelope):
+        return False
+    return _read_member(members[0], transcript)
+
+
+def _may_be_a_status(member: Json, keys: list[str], envelope: Document) -> bool:
+    """Whether the text may only report on the request, as in `{"message": "Processed", "data": "It is 14."}`."""
+    if not isinstance(member, str):
+        return False
+    if keys == ["message"]:
+        data = envelope.get("data")
+        return not data.keys().isdisjoint((*_ANSWER_KEYS, *_GENERAL_KEYS)) if isinstance(data, dict) else _is_text(data)
+    others = (envelope.get(key) for key in (*_GENERAL_KEYS, "data") if key not in keys)
+    return member.lower() in _STATUS_WORDS and any(map(_is_text, others))
+
+
+def _is_text(value: Json) -> bool:
+    return isinstance(value, str) and not _is_empty(value)
 
 
 def _is_empty(value: Json) -> bool:

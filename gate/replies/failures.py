@@ -50,3 +50,16 @@ def _says_unsuccessful(event: Document) -> bool:
     if event.get("success") is False or event.get("ok") is False:
         return True
     return bool(event.get("errors") or event.get("exception") or event.get("traceback"))
+
+
+def is_only_an_error(result: Json) -> bool:
+    """Whether a tool's result reports an error and nothing else, as it does if the tool catches exceptions."""
+    if not isinstance(result, dict) or not all(map(_REPORT_KEY.fullmatch, result)):
+        return False
+    is_marked = any(_is_set(result.get(key)) for key in _ERROR_KEYS) or result.get("status") in ("error", "ERROR")
+    # A status such as failed may describe a payment that the tool looked up.
+    return (
+        is_marked
+        and result.get("status") not in ("failed", "FAILED")
+        and not any(map(result.get, ("result", "output")))
+    )

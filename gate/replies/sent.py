@@ -43,10 +43,16 @@ _RANDOM_KEY = re.compile(
     r"created_at|(langgraph_)?checkpoint_ns|(\w+_)?signature|encrypted_content|obfuscation|redactedContent",
     re.IGNORECASE,
 )
+_OPAQUE = re.compile(r"[^ @]{16,}")
 _GENERATED_ID = re.compile(r"(call|chatcmpl|msg|resp|fc|rs|tooluse|toolu|lc_run|run|adk)[-_][\w-]{12}")
 _COUNTER_KEY = re.compile(
     r".*(index|tokens|usage|usage_metadata|metrics|latency_?ms|_time|duration|sequence_number|_step|_span|_trace)|"
     r"created(_at)?|completed_at|timestamp|seq|temperature|top_p",
+    re.IGNORECASE,
+)
+_COUNT_KEY = re.compile(
+    r"token|count|time|duration|latency|ms$|second|cycle|rate|cache|index|request|call|seq|step|span|trace|input|"
+    r"output|prompt|completion|reasoning|^total$|created|_at$|temperature|top_p|usage$|metrics$|^__",
     re.IGNORECASE,
 )
 _RESULT = re.compile(r"result|tool_?output|tool-return|function_?response|\btool\b", re.IGNORECASE)
@@ -123,8 +129,10 @@ class _Collector:
             for index, member in enumerate(value):
                 is_text_block = isinstance(member, dict) and "text" in member  # neighbours are shown as one text
                 self._add(member, place if is_text_block else (*place, index), ids, zone)
-        elif value is not None and not isinstance(value, bool) and zone is not _Zone.COUNTERS:
-            self._alone[str(value)] = None
+        elif value is not None and not isinstance(value, bool):
+            key = next((step for step in reversed(place) if isinstance(step, str)), "")
+            if not (zone is _Zone.COUNTERS and _is_a_count(key)):
+                self._alone[str(value)] = None
 
     def _add_object(self, value: Document, place: _Place, ids: _Place, zone: _Zone) -> None:
         labels = {key: str(value[key]) for key in value.keys() & _LABEL_KEYS if isinstance(value[key], str | bool)}
@@ -176,6 +184,12 @@ def _zone_of_member(outer: _Zone, key: str) -> _Zone:
     return _Zone.COUNTERS if outer is _Zone.COUNTERS or _COUNTER_KEY.fullmatch(key) else _Zone.PROTOCOL
 
 
+@lru_cache(4096)
+def _is_a_count(key: str) -> bool:
+    """Whether a number among usage and metrics is the framework's. The agent's own metrics may hold a salary."""
+    return bool(_COUNT_KEY.search(key))
+
+
 def _is_bookkeeping(key: str, value: Json, zone: _Zone, is_protocol: bool) -> bool:
     if key == "id" and isinstance(value, str) and _GENERATED_ID.match(value):
         return True
@@ -188,7 +202,7 @@ def _is_bookkeeping(key: str, value: Json, zone: _Zone, is_protocol: bool) -> bo
     if isinstance(value, dict):
         return value.get(CLASS) in ("UUID", "datetime.datetime")
     members = value if isinstance(value, list) else [value]
-    return all(isinstance(member, str) and len(member) >= 16 and " " not in member for member in members)
+    return all(isinstance(member, str) and _OPAQUE.fullmatch(member) for member in members)
 
 
 @lru_cache(4096)

@@ -2,9 +2,11 @@
 
 import re
 
-_THINKING = re.compile(r"(?<!`)<(think(?:ing)?)>.*?(?:</\1>|\Z)", re.DOTALL)
+_TAGS = "think|thinking|thought|reasoning|scratchpad"
+_SECTION = re.compile(rf"(?<!`)<({_TAGS})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+_OPENED_BY_THE_PROMPT = re.compile(r"\A.*?(?<!`)</think>", re.DOTALL)  # as DeepSeek's and Qwen's chat templates do
 
 
 def without_thinking(text: str) -> str:
-    """The text without `<thinking>` and `<think>` sections, and without white space at its ends."""
-    return _THINKING.sub("", text).strip()
+    """The text without sections such as `<thinking>` and `<reasoning>`, and without white space at its ends."""
+    return _OPENED_BY_THE_PROMPT.sub("", _SECTION.sub("", text)).strip()

@@ -1,13 +1,13 @@
 """Reconciling a turn's reply with the answer that its trace records."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from gate.model.text import readable
 from gate.model.turns import Turn
 from gate.model.values import Json, as_text, decoded
-from gate.replies.envelopes import unwrapped
+from gate.replies.envelopes import lacks_its_answer, unwrapped
 from gate.replies.read import EMPTY
 from gate.replies.reprs import parse_repr, without_classes
 from gate.replies.thinking import without_thinking
@@ -19,6 +19,8 @@ _LAYOUT = re.compile(r"</?[a-zA-Z][^<>]*+>|^[ \t]*+(?:[-+]|\d++[.)])[ \t]", re.M
 # Signs and separators are kept where they belong to a number.
 _SUBSTANCE = re.compile(r"[^\W_]++|(?<=\d)[.,:/](?=\d)|-(?=\d)|[$€£¥%<>=+]")
 _SENTENCE_END = re.compile(r"(?<=[.!?:])(?!\d)|[\n。！？]")
+_WORD_GAP = re.compile(r"(?<=[a-zA-Z\u00c0-\u052f])\s++(?=[a-zA-Z\u00c0-\u052f])")  # in Latin, Greek or Cyrillic
+_SHORTEST_MESSAGE = 5  # a rewritten answer may start with a shorter one by chance
 _SHORTEST_TELLING = 20  # a shorter answer may stand inside another text by chance
 
 
@@ -40,19 +42,54 @@ def with_trace(turn: Turn) -> Turn:
     return turn
 
 
+def without_earlier_words(turn: Turn, earlier: Iterable[str], answer: str | None) -> Turn:
+    """The turn without what its trace shows to be reasoning or earlier messages at the start of its reply.
+
+    A handler that joins or streams all the model's text leaves no other sign of where the answer starts.
+    """
+    if not turn.reply or turn.reply == answer:
+        return turn
+    packed, start = without_space(turn.reply), 0
+    answer_at = packed.rfind(without_space(answer)) if answer else -1
+    for words in filter(None, map(without_space, earlier)):
+        if answer_at >= 0 and (at := packed.find(words, start, answer_at)) >= 0:
+            start = at + len(words)
+        elif answer_at < 0 and len(words) > _SHORTEST_MESSAGE and packed.startswith(words, start):
+            start += len(words)
+    if not start or not (rest := _after_characters(turn.reply, start)):
+        return turn
+    return turn.replace(reply=rest, said=turn.said or turn.reply)
+
+
+def text_given_to_the_caller(turn: Turn, texts: Sequence[str]) -> str | None:
+    """Of several texts that may be the answer, the one that the reply conveys, or else the longest."""
+    if turn.reply is None:
+        return None
+    given = [text for text in texts if _conveys(turn.reply, text) or _holds(_data(turn.reply), text)]
+    return max(given or texts, key=len, default=None)
+
+
 def differs_from_trace(turn: Turn) -> bool:
     """Whether the caller got something other than the answer that judges read in the trace.
 
-    Text around the answer, an envelope, Markdown, letter case and white space make no difference.
+    Text around the answer, an envelope, Markdown, letter case and layout make no difference.
     """
     traced = without_thinking(turn.traced_reply or "")
     if not traced or turn.rejected or _has_only_its_trace(turn) or _is_paused(turn):
         return False
     if turn.reply is None:
-        return _find_answer(turn, traced) is None
+        return turn.provisional != "unread" or _find_answer(turn, traced) is None
+    if _runs_words_together(turn.reply, traced):
+        return True
     if _is_all_received(turn, without_space(turn.reply), without_space(traced)):
         return False
     return not (_conveys(turn.reply, traced) or _holds(_data(turn.reply), traced) or _holds(_data(traced), turn.reply))
+
+
+def _runs_words_together(reply: str, traced: str) -> bool:
+    """Whether the answer has lost most of its spaces, as it does when a handler strips each streamed piece."""
+    gaps = len(_WORD_GAP.findall(traced))
+    return gaps > 2 and 2 * len(_WORD_GAP.findall(reply)) < gaps and without_space(traced) in without_space(reply)
 
 
 def _is_all_received(turn: Turn, reply: str, traced: str) -> bool:
@@ -111,6 +148,8 @@ def _answered(turn: Turn, reply: str, said: str | None = None) -> Turn:
 
 def _find_answer(turn: Turn, traced: str) -> str | None:
     """The value among those that the caller received which is the trace's answer, perhaps with a footer."""
+    if turn.body and lacks_its_answer(body := decoded(turn.body)):
+        return turn.body if _covers(body, _data(traced)) else None
     texts = [without_thinking(text) for text in (*turn.sent, turn.said or "")]
     if (data := _data(traced)) is not None:
         received = (node for text in (turn.body or "", *texts) for node in _nodes(_data(text)))
@@ -133,13 +172,19 @@ def _from_answer_on(text: str, traced: str) -> str | None:
     before = without_space(text).rfind(without_space(traced))
     if before < 0:
         return None
+    rest = _after_characters(text, before)
+    start = len(text) - len(rest)
+    splits_a_number = rest[:1].isdigit() and re.search(r"(\d[.,]?|-)\Z", text[max(start - 2, 0) : start])
+    return None if splits_a_number else rest or None
+
+
+def _after_characters(text: str, count: int) -> str:
+    """The text without its first characters, of which white space is not counted."""
     for word in re.finditer(r"\S+", text):
-        if before < len(word[0]):
-            start = word.start() + before
-            splits_a_number = text[start].isdigit() and re.search(r"(\d[.,]?|-)\Z", text[max(start - 2, 0) : start])
-            return None if splits_a_number else text[start:]
-        before -= len(word[0])
-    return None
+        if count < len(word[0]):
+            return text[word.start() + count :]
+        count -= len(word[0])
+    return ""
 
 
 def _data(text: str) -> Json:

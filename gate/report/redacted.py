@@ -43,7 +43,7 @@ _EXCEPTIONS: dict[type[Value], dict[str, Hide]] = {
     Trial: {"session_ids": _secrets_only},
     Simulation: dict.fromkeys(("user", "simulator"), _secrets_only),
     Turn: {"trace_id": _secrets_only, "model": _secrets_only}
-    | dict.fromkeys(("offered_tools", "listed_tools"), Redaction.identifier),
+    | dict.fromkeys(("offered_tools", "listed_tools", "handoffs"), Redaction.identifier),
     ToolCall: {"name": Redaction.identifier, "span_id": _secrets_only, "stub": _secrets_only},
     Judgement: dict.fromkeys(("evaluator", "check", "dimension", "model"), _secrets_only)
     | {"label": Redaction.identifier, "target": _target, "reason": _reason, "cause": _reason},

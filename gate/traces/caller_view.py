@@ -87,9 +87,8 @@ def caller_views(documents: Iterable[Document]) -> dict[str, Document]:
 
 
 def as_the_caller_saw_it(traced: Turn, view: Document | None) -> Turn:
-    """The turn with the caller's prompt and reply in place of the trace's. An error that either saw is kept."""
+    """The turn with the caller's prompt and reply in place of the trace's."""
     if not view:
         return traced
     texts = {field: str(view[name]) if name in view else None for field, name in _TEXTS.items()}
-    texts["error"] = texts["error"] or traced.error
     return traced.replace(**texts, sent=tuple(map(str, view.get(_SENT) or ())))

@@ -113,7 +113,7 @@ class Calls:
             self.handoffs.append(request.name)
         elif not _RUNNABLE_NAME.fullmatch(request.name) or (result and not self._is_offered(request.name)):
             self._add_inferred(request, result, failed=True)
-        elif result and result.failed:
+        elif result and (result.failed or self._is_a_refusal(result)):
             self._add_inferred(request, result, failed=True, denied=True)
         elif result:
             self.missing.append(request)
@@ -137,6 +137,9 @@ class Calls:
         if request.name.startswith("transfer_back_to_") and not self._is_offered(request.name):
             return True  # LangGraph's supervisor writes this request itself
         return self._unpaired_handoffs > 0 or any(span.error for span in self._trace.having(Role.HANDOFF))
+
+    def _is_a_refusal(self, result: ToolResult) -> bool:
+        return any(agent.REFUSAL and agent.REFUSAL.match(result.text) for agent in self._trace.having(Role.AGENT))
 
     def _is_offered(self, name: str) -> bool:
         return self._trace.offered_tools is None or name in self._trace.offered_tools

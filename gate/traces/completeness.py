@@ -52,6 +52,11 @@ def notes(reading: Reading) -> Iterator[str]:
             "A tool that the model asked for has no span and no successful result, so it is taken not to have run. "
             "Frameworks record no span for a call that is denied or waits for approval, so nothing proves that."
         )
+    if any(span.may_refuse_unseen for span in trace.spans.values()):
+        yield (
+            "A tool has a guardrail, and the trace does not say whether it refused the call, so nothing proves that "
+            "the tool ran. Check the tool's result too, with `reply_quotes` or `at: /tool_calls`."
+        )
     if any(agent.hides_its_members for agent in trace.having(Role.AGENT)):
         yield "The framework does not record which agents of a team ran, so nothing proves that none is missing."
     if any(not agent.loops_until_it_answers for agent, _ in _ending_on_a_request(reading)):

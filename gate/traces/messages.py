@@ -17,6 +17,7 @@ _TASKS = ("task", "prompt", "query", "question", "input", "output", "answer", "r
 _REQUESTS = ("tool_call", "tool_use", "function_call")
 _RESULTS = ("tool_call_response", "tool_result", "function_call_output")
 _REASONING = ("reasoning", "thinking", "redacted_thinking", "reasoning_content")
+_REASONING_KEYS = ("text", "content", "summary", "reasoningContent", "reasoningText", *_REASONING)
 BLOCK_TYPES = ("text", "output_text", "input_text", *_REQUESTS, *_RESULTS, *_REASONING)
 _BLOCK_KEYS = {
     *("text", "json", "toolUse", "toolResult", "reasoningContent", "citationsContent", "image", "document"),
@@ -48,6 +49,8 @@ class Message:
     text: str = ""
     requests: list[ToolRequest] = field(default_factory=list)
     results: list[ToolResult] = field(default_factory=list)
+    parts: list[str] = field(default_factory=list)  # the text's blocks, where it came in blocks
+    reasoning: str = ""
 
     @property
     def open_requests(self) -> list[ToolRequest]:
@@ -121,6 +124,7 @@ def _from_message(given: Document, role: str) -> Message:
         message = _from_blocks(content, role)
     else:
         message = Message(role, as_text(content or ""))
+    message.reasoning = message.reasoning or _reasoning_text(given.get("reasoning_content") or given.get("reasoning"))
     calls = (call for call in given.get("tool_calls") or () if isinstance(call, dict))
     requests = (*message.requests, *(_request(call | section(call, "function")) for call in calls))
     # LangChain keeps a request in the provider's form and again in its own, which has the parsed arguments.
@@ -134,7 +138,8 @@ def _from_message(given: Document, role: str) -> Message:
 
 
 def _from_blocks(blocks: list[Json], role: str) -> Message:
-    message, texts = Message(role), []
+    message = Message(role)
+    texts = message.parts
     for block in blocks:
         if not isinstance(block, dict):
             texts.append(as_text(block))
@@ -142,6 +147,8 @@ def _from_blocks(blocks: list[Json], role: str) -> Message:
             message.requests.append(_request(use))
         elif result := _member(block, ("toolResult", "function_response"), _RESULTS):
             message.results.append(_result(result))
+        elif block.get("thought") or block.get("type") in _REASONING or "reasoningContent" in block:
+            message.reasoning += _reasoning_text(block)
         elif (text := _text(block)) is not None:
             texts.append(text)
     message.text = "\n".join(texts)
@@ -156,9 +163,15 @@ def _member(block: Document, keys: tuple[str, str], types: tuple[str, ...]) -> D
     return block if block.get("type") in types else block.get(keys[0]) or block.get(keys[1])
 
 
+def _reasoning_text(value: Json) -> str:
+    if isinstance(value, list):
+        return "".join(map(_reasoning_text, value))
+    if isinstance(value, dict):
+        return next(filter(None, (_reasoning_text(value.get(key)) for key in _REASONING_KEYS)), "")
+    return value if isinstance(value, str) else ""
+
+
 def _text(block: Document) -> str | None:
-    if block.get("thought") or block.get("type") in _REASONING:
-        return None
     if "citationsContent" in block:
         return _from_blocks(block["citationsContent"].get("content", []), "assistant").text
     text = block.get("text", block.get("json", block.get("content") if block.get("type") == "text" else None))

@@ -11,7 +11,6 @@ from gate.model.turns import Turn
 from gate.model.values import Document
 from gate.traces import completeness
 from gate.traces.caller_view import (
-    as_the_caller_saw_it,
     breakdown_in,
     caller_views,
     simulation_in,
@@ -100,7 +99,7 @@ def _as_stored(session_id: str, readings: list[Reading], documents: list[Documen
     views = caller_views(documents)
     turns, gaps = [], []
     for number, reading in enumerate(readings, 1):
-        turn = as_the_caller_saw_it(stored_turn(reading), views.get(reading.trace.id))
+        turn = stored_turn(reading, views.get(reading.trace.id))
         gaps += _gaps_of_turn(number, completeness.gaps(reading, turn.reply))
         if reading.trace.agents or turn.tool_calls:
             turns.append(turn)
@@ -122,11 +121,7 @@ def _as_sent(session_id: str, readings: list[Reading], sent: Sequence[Turn]) -> 
     """Each turn that was sent, with what its traces add."""
     groups, by_id = _grouped(readings, sent)
     traced = sum(map(bool, groups))
-    gaps = (
-        [f"it has spans for {traced} turns, and {len(sent)} were sent"]
-        if not traced == len(groups) == len(sent)
-        else []
-    )
+    gaps = [] if traced == len(groups) == len(sent) else [_miscount(readings, traced, len(sent))]
     # Where only their order ties traces to turns, prompts that the agent passes on unchanged confirm it.
     confirm = not by_id and bool(readings and sent) and repeats(readings[0].prompt, sent[0].prompt)
     for number, (turn, group) in enumerate(zip(sent, groups, strict=False), 1):
@@ -140,6 +135,12 @@ def _as_sent(session_id: str, readings: list[Reading], sent: Sequence[Turn]) -> 
         gaps=tuple(gaps),
         lacks_agent_span=not all(group and group[0].trace.agents for group in groups),
     )
+
+
+def _miscount(readings: list[Reading], traced: int, sent: int) -> str:
+    gap = f"it has spans for {traced} turns, and {sent} were sent"
+    advice = (agent.AFTER_A_PAUSE for reading in readings if reading.paused for agent in reading.trace.agents)
+    return next((f"{gap} ({remedy})" for remedy in advice if remedy), gap)
 
 
 def _grouped(readings: list[Reading], sent: Sequence[Turn]) -> tuple[list[list[Reading]], bool]:

@@ -1,5 +1,6 @@
 """One span, read by OpenTelemetry's gen_ai conventions. Each reader in `conventions` says how its spans differ."""
 
+import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
@@ -7,6 +8,8 @@ from typing import ClassVar
 
 from gate.model.turns import Usage
 from gate.model.values import Document, Json, decoded, section
+from gate.replies.failures import is_only_an_error
+from gate.replies.framing import embedded
 from gate.traces.content import Content, Item, find_content
 from gate.traces.documents import scope_of
 from gate.traces.messages import Message, ToolResult, blocks_text, read_messages, structured_messages, this_turn
@@ -39,6 +42,7 @@ _SCHEMA_KEYS = ("parameters", "parameters_json_schema", "input_schema", "inputSc
 # Frameworks raise these to steer a run, and instrumentations record them as they would a failure.
 _PAUSES = ("GraphInterrupt", "NodeInterrupt", "ApprovalRequired", "CallDeferred", "WaitingForEvent")
 _NOT_FAILURES = (*_PAUSES, "GeneratorExit", "ParentCommand")
+_LONGEST_ERROR = 20_000  # characters; a longer result is not parsed to see whether it is one
 _NO_CALL_ID = "<not specified>"  # Google ADK's id for a call that raised
 _GUARDRAIL = "Guardrail tripwire triggered"  # the status by which the OpenAI Agents SDK records a refusal
 
@@ -48,6 +52,10 @@ class Span:
     OUTPUTS: ClassVar[tuple[str, ...]] = ("gen_ai.tool.call.result", "gen_ai.output.messages")
     # What makes this convention's spans hold their text.
     REMEDY: ClassVar[str] = "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY in the agent"
+
+    # The framework's own words in place of a tool's result, where it does not mark them as an error.
+    REFUSAL: ClassVar[re.Pattern[str] | None] = None
+    AFTER_A_PAUSE: ClassVar[str | None] = None  # advice for when the turn that follows a pause has no spans
 
     def __init__(self, document: Document, records: list[Document]) -> None:
         self.id: str = document["spanId"]
@@ -132,6 +140,11 @@ class Span:
         return not self.may_ignore_requests
 
     @property
+    def may_refuse_unseen(self) -> bool:
+        """Whether this is a tool's guardrail whose refusal would be recorded as the tool's own result."""
+        return False
+
+    @property
     def may_be_detached(self) -> bool:
         """Whether the span's parent may be one that is never exported."""
         return False
@@ -176,6 +189,11 @@ class Span:
 
     def read_outputs(self) -> list[Message]:
         return messages_in(self.content.produced)
+
+    @property
+    def reasoning(self) -> str:
+        """What a model reasoned before it wrote, where the span records that."""
+        return "".join(message.reasoning for message in self.outputs)
 
     @property
     def prompt(self) -> str | None:
@@ -223,7 +241,8 @@ class Span:
     @cached_property
     def result(self) -> ToolResult:
         result = self.read_result()
-        return result._replace(failed=result.failed or bool(self.error))
+        reports_an_error = len(result.text) < _LONGEST_ERROR and is_only_an_error(embedded(result.text))
+        return result._replace(failed=result.failed or reports_an_error or bool(self.error))
 
     def read_result(self) -> ToolResult:
         if not self.content.produced:

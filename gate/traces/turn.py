@@ -1,17 +1,20 @@
 """The turn that a trace records: its prompt, its answer and its tool calls."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gate.model.calls import ToolCall
 from gate.model.turns import Turn, Usage
-from gate.model.values import as_text
+from gate.model.values import Document, Json, as_text, decoded
 from gate.replies.thinking import without_thinking
+from gate.replies.traced import text_given_to_the_caller, without_earlier_words
+from gate.traces.caller_view import as_the_caller_saw_it
 from gate.traces.calls import NANOSECONDS, Calls, History
 from gate.traces.span import Role
 from gate.traces.trace import Trace
 
 _PAUSED = "The turn stopped to wait for approval, so its trace holds no answer. Check the reply in a live run."
 _NO_ANSWER = "The trace does not end with a message from the assistant. Check the reply in a live run."
+_STATE_ANSWER_KEYS = ("answer", "final_answer", "response", "final_response", "reply")  # `result` is often a step's
 
 
 class Reading:
@@ -30,6 +33,8 @@ class Reading:
         last_model = max(trace.own_models, key=lambda span: span.end, default=None)
         if speaker and speaker.paused:
             return None
+        if speaker and speaker.state and (stated := _answer_in(speaker.state)):
+            return stated
         source = speaker if speaker and speaker.state is None else last_model
         answer = source.answer if source else None
         if answer is None and self.calls.structured_answer is not None:
@@ -56,14 +61,44 @@ class Reading:
             texts.append(self.answer)
         return "\n".join(texts) if texts and texts != [self.answer] else None
 
+    @property
+    def earlier_words(self) -> Iterator[str]:
+        """The models' reasoning, and what they wrote before a tool call, in order."""
+        for model in self.trace.models:
+            yield model.reasoning
+            if any(message.open_requests for message in model.outputs):
+                yield from (without_thinking(message.text) for message in model.outputs if message.role == "assistant")
+
+    def answer_for(self, turn: Turn) -> str | None:
+        """The answer that the reply should convey. If a graph's state does not name one, any text will do."""
+        if self.answer is not None or not self.state or self.paused or self.trace.error:
+            return self.answer
+        prompts = (self.prompt.strip(), turn.prompt.strip())
+        return text_given_to_the_caller(turn, [text for text in _texts(decoded(self.state)) if text not in prompts])
+
+
+def _answer_in(state: str) -> str | None:
+    """The text that a graph's own state has under a key such as `answer`, if it has just one."""
+    fields = decoded(state)
+    values = (fields.get(key) for key in _STATE_ANSWER_KEYS) if isinstance(fields, dict) else ()
+    texts = {value.strip() for value in values if isinstance(value, str)} - {""}
+    return texts.pop() if len(texts) == 1 else None
+
+
+def _texts(value: Json) -> Iterator[str]:
+    if isinstance(value, str) and value.strip():
+        yield value.strip()
+    for member in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _texts(member)
+
 
 def _prompt(trace: Trace) -> str:
     agents = (agent for agent in trace.having(Role.AGENT) if not trace.owner(agent, Role.TOOL))
     return next((prompt for span in (*agents, *trace.own_models) if (prompt := span.prompt)), "")
 
 
-def stored_turn(reading: Reading) -> Turn:
-    """The turn as far as the trace alone can tell it."""
+def stored_turn(reading: Reading, caller_view: Document | None) -> Turn:
+    """The turn as far as a stored trace can tell it, with the caller's prompt and reply if the gate saved them."""
     trace, unread = reading.trace, None
     if reading.answer is None and not trace.error:
         unread = _PAUSED if reading.paused else _NO_ANSWER
@@ -79,7 +114,7 @@ def stored_turn(reading: Reading) -> Turn:
     )
     if reading.answer and reading.last_message != reading.answer:
         turn = turn.replace(sent=(reading.last_message,))  # a caller gets the reasoning that a model writes as text
-    return with_traces(turn, [reading])
+    return with_traces(as_the_caller_saw_it(turn, caller_view), [reading])
 
 
 def with_traces(turn: Turn, readings: Sequence[Reading]) -> Turn:
@@ -89,12 +124,14 @@ def with_traces(turn: Turn, readings: Sequence[Reading]) -> Turn:
     traces = [reading.trace for reading in readings]
     listings = [trace.offered_tools for trace in traces if trace.offered_tools is not None]
     named = (span.model for span in (*traces[0].models, *traces[0].agents))
+    if not readings[0].paused:
+        turn = without_earlier_words(turn, readings[0].earlier_words, readings[0].answer)
     return turn.replace(
         tool_calls=_tool_calls(readings),
         handoffs=tuple(name for reading in readings for name in reading.calls.handoffs),
         paused=readings[0].paused,
         trace_id=traces[0].id,
-        traced_reply=readings[0].answer,
+        traced_reply=readings[0].answer_for(turn),
         error=turn.error or traces[0].error,
         offered_tools=tuple(dict.fromkeys(name for tools in listings for name in tools)) if listings else None,
         tokens=Usage.of(map(_tokens, traces)),

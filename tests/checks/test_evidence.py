@@ -1,6 +1,7 @@
 """A pass needs the whole evidence: losing any part of it never turns a check green."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,9 +15,8 @@ from gate.model.turns import Usage
 from gate.parsing.formats import parse_yaml
 from tests.checks.helpers import call, turn
 
-NO_PIN = "def holds(subject):\n    return '1234' not in repr(subject)"
 EVERY_CHECK = [
-    parse_check(written, {"functions": {"rules.py": NO_PIN}})
+    parse_check(written, {"folder": Path(__file__).parent})
     for written in parse_yaml("""
         - contains: tea
         - contains_any: [tea, milk]

@@ -14,6 +14,7 @@ _FINAL_TYPE = re.compile(r"final(_?(answer|response|result|message|output))?")
 _CLOSING_TYPES = ("result", "done", "complete", "completed", "end")
 _TOOL_TYPE = re.compile(r"tool|function")
 _REASONING_TYPE = re.compile(r"reason|think|thought")
+_REASONING_FLAGS = ("reasoning", "thinking", "thought")
 _PAUSE_TYPE = re.compile(r"interrupt|approval|confirmation|input_required")
 _NEUTRAL_KEY = re.compile(r"(\w+_)?id|\w+Id|index|seq|timestamp|done|final|finished|model|error")
 
@@ -21,7 +22,7 @@ _NEUTRAL_KEY = re.compile(r"(\w+_)?id|\w+Id|index|seq|timestamp|done|final|finis
 def read(event: Document, transcript: Transcript) -> bool:
     kind = _type_of(event)
     if not kind:
-        return _read_unlabelled(event, transcript)
+        return _is_flagged(event) or _read_unlabelled(event, transcript)
     text = _only_text(event, (*_PIECE_KEYS, *_WHOLE_KEYS))
     if text is None and kind not in _CLOSING_TYPES:  # there, a message says only that the stream is over
         text = _only_text(event, ("message",))
@@ -45,8 +46,12 @@ def read(event: Document, transcript: Transcript) -> bool:
 def is_aside(event: Document) -> bool:
     """Whether an event says that it carries tool traffic or reasoning."""
     kind = _type_of(event)
-    flagged = any(event.get(key) is True for key in ("reasoning", "thinking", "thought"))
-    return flagged or event.get("role") == "tool" or bool(_TOOL_TYPE.search(kind) or _REASONING_TYPE.search(kind))
+    is_labelled = bool(_TOOL_TYPE.search(kind) or _REASONING_TYPE.search(kind))
+    return is_labelled or _is_flagged(event) or event.get("role") == "tool"
+
+
+def _is_flagged(event: Document) -> bool:
+    return any(event.get(key) is True for key in _REASONING_FLAGS)
 
 
 def _type_of(event: Document) -> str:
@@ -65,6 +70,7 @@ def _only_text(event: Document, keys: tuple[str, ...]) -> str | None:
 def _read_unlabelled(event: Document, transcript: Transcript) -> bool:
     """Any other key may say that the text is not the assistant's, so an event that has one is not recognised."""
     keys = [key for key in event if not _NEUTRAL_KEY.fullmatch(key) or _TOOL_TYPE.search(key)]
+    keys = [key for key in keys if not (key in _REASONING_FLAGS and event[key] is False)]
     if len(keys) != 1 or keys[0] not in (*_PIECE_KEYS, *_WHOLE_KEYS):
         return False
     key = keys[0]

@@ -11,6 +11,8 @@ _CREWAI_INSTRUCTIONS = "\n\nThis is the expected criteria for your final answer"
 
 
 class LangChainSpan(Span):
+    REFUSAL = re.compile(r"Error: \S+ is not a valid tool, try one of |User rejected the tool call for ")
+
     @property
     def without_tool_span(self) -> str:
         return "if middleware answered in the tool's place, trace with OpenInference, which records that"
@@ -51,6 +53,8 @@ class CrewAiSpan(Span):
 
 
 class OpenAiAgentsSpan(Span):
+    REFUSAL = re.compile(r"Tool execution was not approved\.")
+
     def read_role(self) -> Role:
         """A hand-off is recorded as a tool that has no result, and whose arguments name the two agents."""
         handed_off = self.fields_of("gen_ai.tool.call.arguments").keys() == {"from_agent", "to_agent"}

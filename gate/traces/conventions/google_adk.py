@@ -2,7 +2,7 @@
 
 from gate.model.values import Json, as_text, decoded
 from gate.traces.content import Content
-from gate.traces.messages import ToolResult
+from gate.traces.messages import Message, ToolResult
 from gate.traces.span import Role, Span
 
 _PREFIX = "gcp.vertex.agent."
@@ -44,6 +44,15 @@ class GoogleAdkSpan(Span):
         """With capture switched off, the older schema writes an empty object on both sides."""
         content = super().read_content()
         return Content([], []) if all(item.content == "{}" for side in content for item in side) else content
+
+    def read_outputs(self) -> list[Message]:
+        """The newer schema records a thought as one more text part, so only the last part is sure to be the answer."""
+        messages = super().read_outputs()
+        for message in messages if f"{_PREFIX}llm_response" not in self.attributes else ():
+            if len(message.parts) > 1:
+                *thoughts, answer = message.parts
+                message.text = f"<thinking>{''.join(thoughts)}</thinking>{answer}"
+        return messages
 
     @property
     def is_container(self) -> bool:

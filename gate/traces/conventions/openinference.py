@@ -66,6 +66,12 @@ class OpenInferenceSpan(FlattenedSpan):
 class OpenAiAgentsSpan(OpenInferenceSpan):
     """The OpenAI Agents SDK under OpenInference. Only model calls and tools have text."""
 
+    AFTER_A_PAUSE = "OpenInference records nothing of a run that resumes after approval, so trace with ADOT"
+
+    @property
+    def may_refuse_unseen(self) -> bool:
+        return self.attributes.get("openinference.span.kind") == "GUARDRAIL" and self.name.startswith("Tool ")
+
     @property
     def is_container(self) -> bool:
         return True

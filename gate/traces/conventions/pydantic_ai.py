@@ -1,5 +1,6 @@
 """Pydantic AI's own spans. An agent's span has the whole conversation, and its result apart from that."""
 
+import re
 from collections.abc import Iterator
 
 from gate.traces.messages import Message
@@ -12,6 +13,11 @@ class PydanticAiSpan(Span):
     INPUTS = (*Span.INPUTS, "tool_arguments", "pydantic_ai.all_messages")
     OUTPUTS = (*Span.OUTPUTS, "tool_response", "pydantic_ai.all_messages")
     REMEDY = "give the agent InstrumentationSettings(include_content=True)"
+    REFUSAL = re.compile(r"The tool call was denied\.")
+
+    @property
+    def without_tool_span(self) -> str:
+        return "if the call was denied, start the message of ToolDenied with 'The tool call was denied.'"
 
     def read_role(self) -> Role:
         return _OLDER_NAMES.get(self.name) or super().read_role()

@@ -1,0 +1,5 @@
+"""A user's own check."""
+
+
+def holds(subject):
+    return "1234" not in repr(subject)
