@@ -49,6 +49,16 @@ def test_an_injected_error_is_no_failed_tool_and_no_lost_tool(shop, strain):
     assert (report.verdict, "struggled" in strain) == ("pass", False)
 
 
+def test_a_stubbed_call_does_not_hide_that_every_real_one_failed(shop):
+    def is_down(order):
+        raise tap.StubError("No connection")
+
+    shop.refund = tap.stubbable(is_down, name="refund")
+    real = {"prompt": "Refund 8", "contains": "Done"}
+    report = shop.evaluate([real, real | {"id": "stubbed", "stubs": PAID}])
+    assert (report.verdict, says(report, "may have lost its tools")) == ("inconclusive", True)
+
+
 def test_an_injected_delay_is_waited_out_and_is_no_rising_latency(shop, strain):
     report = shop.evaluate({"prompt": "Refund 7", "stubs": {"refund": {"result": "Paid", "delay": 0.3}}})
     assert (report.verdict, strain) == ("pass", [])
@@ -75,8 +85,7 @@ def test_a_call_that_no_stub_matches_is_refused(shop, catches):
     report = shop.evaluate({"prompt": "Refund 7 8", "stubs": {"refund": {"arguments": {"order": "7"}, "result": "A"}}})
     assert (report.verdict, shop.refunded) == ("inconclusive", [])
     assert says(report, "No stub of refund matched")
-    if catches:  # a turn that broke down leaves no trace to score
-        assert from_its_traces().verdict == "inconclusive"
+    assert from_its_traces().verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(
