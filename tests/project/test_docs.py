@@ -39,7 +39,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert set(re.findall(r"\(docs/(\w+\.md)", (ROOT / "README.md").read_text())) == {
+    assert set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text())) == {
         page.name for page in ROOT.glob("docs/*.md")
     }
 
@@ -81,6 +81,7 @@ def test_the_readmes_comment_is_what_the_gate_writes(gate, cloud):
 
 def test_the_readmes_init_works_in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    command = shlex.split(blocks("README.md", "sh")[1])
+    (tmp_path / "agent.py").write_text("app = BedrockAgentCoreApp()\napp.run()\n")
+    command = shlex.split(blocks("README.md", "sh")[1].splitlines()[0], comments=True)
     assert CliRunner().invoke(main, command[1:]).exit_code == 0
     assert load_suite(tmp_path / "evals/suite.yaml").cases

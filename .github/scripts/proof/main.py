@@ -44,6 +44,8 @@ OUT_OF_REACH = {
     "harness-spans": "The example has no managed harness.",
     "harness-sessions": "The example has no managed harness.",
     "dataset-examples": "The example has no managed dataset.",
+    "content-hash": "The example's sessions are too small.",
+    "simulated-user": "The example has no simulated user.",
 }
 NEEDS_A_COLD_STAGE = "starting-424"
 SOURCES = ("cloudwatch", "tap")
