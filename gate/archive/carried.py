@@ -9,7 +9,8 @@ from gate.model.results import Findings, Judgement, Kind, ScenarioResult, Status
 from gate.suite.cases import Case
 
 _NOT_IN_THE_ARCHIVE = "What failed this check is not in the archived trace. Run the scenario anew."
-_DOUBTS_ABOUT_TRACES = ("version", "shards")
+LOST_TRACES = "traces"
+_DOUBTS_ABOUT_TRACES = ("version", "shards", LOST_TRACES)
 
 
 def doubts_about_traces(findings: Findings) -> list[Judgement]:

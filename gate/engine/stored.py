@@ -48,7 +48,7 @@ class StoredRun(SuiteRun):
         trials = Trials(self.selected, self.conversations, self.scorer, self._clients)
         # Work that never waits is quickest on one thread.
         trials.run(TRIALS_AT_ONCE if self.scorer.waits_on_services else 1)
-        return self._saved_runs.added_to(self._findings(trials, source="stored"), self.selected)
+        return self._saved_runs.added_to(self._findings(trials, source="stored"), self.plan.dataset)
 
     def archive_files(self, findings: Findings) -> Mapping[str, bytes]:
         return self._archive_files(findings, self._traces())
