@@ -38,7 +38,8 @@ def test_a_crash_counts_once_in_a_pass_rate_again():
 
 
 def test_without_the_suite_a_scenario_that_left_no_trace_is_still_missed():
-    evaluate(SUITE, Agent(lambda prompt, _: Answer(loses_spans=prompt == "b")))
+    suite = {"checks": [{"tool_not_called": "wipe"}], "scenarios": SUITE}
+    assert evaluate(suite, Agent(lambda prompt, _: Answer(loses_spans=prompt == "b"))).verdict == "inconclusive"
     for _ in range(2):
         report = evaluate({"checks": [{"contains": "fine"}]}, traces="eval-results")
         assert report.reasons == ("The run that saved these traces has none for b. Give its dataset too.",)
