@@ -2,6 +2,7 @@
 
 from gate.model.values import Document, Json, as_text
 from gate.replies.dialects import chat, read_event, read_known, typed
+from gate.replies.failures import looks_like_a_failure
 from gate.replies.framing import embedded
 from gate.replies.reprs import looks_like_repr, parse_repr
 from gate.replies.transcript import Transcript
@@ -35,11 +36,13 @@ def unwrapped(value: Json) -> Json:
 
 
 def lacks_its_answer(value: Json) -> bool:
-    """Whether an envelope leaves the answer's place empty, or holds only diagnostics, whatever text those repeat."""
+    """Whether an envelope has an empty answer, or only diagnostics or a failure, whatever text those quote."""
     if not isinstance(value, dict) or not value:
         return False
     answers = [value[key] for key in _ANSWER_KEYS if key in value]
-    return all(map(_is_empty, answers)) if answers else all(key in _DIAGNOSTIC_KEYS for key in value)
+    if answers:
+        return all(map(_is_empty, answers))
+    return looks_like_a_failure(value) or all(key in _DIAGNOSTIC_KEYS for key in value)
 
 
 def _read_envelope(envelope: Document, transcript: Transcript) -> bool:

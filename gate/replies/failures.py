@@ -7,6 +7,10 @@ from gate.model.values import Document, Json
 _ERROR_KEYS = ("error", "error_message", "errorMessage")
 _ERROR_CODE_KEYS = ("error_type", "errorType", "error_code", "errorCode")
 _ERROR_LABELS = ("error", "run_error", "exception", "stream_error", "agent_error", "fatal_error")
+_ERROR_STATUSES = ("error", "ERROR", "Error")
+_ERROR_OPENING = re.compile(
+    r"\W{0,9}(an? )?(\w{1,20} )?(\w{0,30}(error|exception)|traceback|failed|could not|unable to)\b", re.IGNORECASE
+)
 _EXPLANATION_KEYS = {"message", "msg", "detail", "details", "reason", "result", "response", "content", "data", "text"}
 _NO_ERROR = {"", "none", "null", "false", "no", "ok", "0"}
 _TOOL_KEYS = {"tool", "tool_name", "toolName", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "tool_id"}
@@ -29,12 +33,22 @@ def reports_failure(event: Document) -> bool:
     # The other signs may describe data of the agent's own, such as a payment or a line of a log.
     names_an_error = (
         label in _ERROR_LABELS
-        or event.get("status") in ("error", "ERROR", "Error")
+        or event.get("status") in _ERROR_STATUSES
         or any(_is_set(event[key]) for key in event.keys() & _ERROR_CODE_KEYS)
     )
     if names_an_error and event.keys() & _EXPLANATION_KEYS:
         return True
     return (names_an_error or _says_unsuccessful(event)) and all(map(_REPORT_KEY.fullmatch, event))
+
+
+def looks_like_a_failure(value: Document) -> bool:
+    """Whether JSON has any sign of failure. Too weak to make a crash, since the agent's own data may have one."""
+    is_a_validation_error = isinstance(value.get("detail"), list) and len(value) == 1  # as FastAPI reports it
+    return is_a_validation_error or value.get("status") in _ERROR_STATUSES or _says_unsuccessful(value)
+
+
+def starts_like_a_failure(text: str) -> bool:
+    return bool(_ERROR_OPENING.match(text))
 
 
 def _is_set(value: Json) -> bool:
@@ -56,7 +70,7 @@ def is_only_an_error(result: Json) -> bool:
     """Whether a tool's result reports an error and nothing else, as it does if the tool catches exceptions."""
     if not isinstance(result, dict) or not all(map(_REPORT_KEY.fullmatch, result)):
         return False
-    is_marked = any(_is_set(result.get(key)) for key in _ERROR_KEYS) or result.get("status") in ("error", "ERROR")
+    is_marked = any(_is_set(result.get(key)) for key in _ERROR_KEYS) or result.get("status") in _ERROR_STATUSES
     # A status such as failed may describe a payment that the tool looked up.
     return (
         is_marked

@@ -14,6 +14,7 @@ from gate.parsing.sse import read_events, stray_lines
 from gate.replies.reprs import looks_like_repr, parse_repr
 
 _SSE_START = re.compile(r"\s*+(?:(?:event|id|retry)?:.*+\s++)*+data:")
+_COMMENT = re.compile(r"^:(?! ?(?:ping|keep.?alive|heartbeat)\b)(.+)", re.MULTILINE | re.IGNORECASE)
 _BETWEEN_VALUES = re.compile(r"[\s\x1e]*+")
 _END_MARKER = "[DONE]"
 _DECODER = json.JSONDecoder(strict=False)  # not orjson, which refuses NaN and half of an emoji
@@ -110,7 +111,7 @@ def _skip_space(body: str, at: int) -> int:
 def _server_sent(body: str) -> Frames:
     received = [(name, data) for name, data in read_events(body) if data.strip() != _END_MARKER]
     values = [_json(data) for _, data in received]
-    frames = Frames([], streamed=True, unframed=["\n".join(stray_lines(body))])
+    frames = Frames([], streamed=True, unframed=["\n".join(stray_lines(body)), *_COMMENT.findall(body)])
     if values and values[-1] is _NOT_JSON and _ends_inside_json(body, received[-1][1], values):
         values[-1] = _start_of_json(received[-1][1])
         frames.cut_short = values[-1] is not _NOT_JSON

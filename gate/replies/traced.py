@@ -8,6 +8,7 @@ from gate.model.text import readable
 from gate.model.turns import Turn
 from gate.model.values import Json, as_text, decoded
 from gate.replies.envelopes import lacks_its_answer, unwrapped
+from gate.replies.failures import starts_like_a_failure
 from gate.replies.read import EMPTY
 from gate.replies.reprs import parse_repr, without_classes
 from gate.replies.thinking import without_thinking
@@ -43,7 +44,7 @@ def with_trace(turn: Turn) -> Turn:
 
 
 def without_earlier_words(turn: Turn, earlier: Iterable[str], answer: str | None) -> Turn:
-    """The turn without what its trace shows to be reasoning or earlier messages at the start of its reply.
+    """The turn without the reasoning, earlier messages and tool results that its trace shows the reply to start with.
 
     A handler that joins or streams all the model's text leaves no other sign of where the answer starts.
     """
@@ -81,6 +82,8 @@ def differs_from_trace(turn: Turn) -> bool:
         return turn.provisional != "unread" or _find_answer(turn, traced) is None
     if _runs_words_together(turn.reply, traced):
         return True
+    if starts_like_a_failure(turn.reply) and not starts_like_a_failure(traced) and _data(traced) is None:
+        return True  # an error that quotes the answer is no header
     if _is_all_received(turn, without_space(turn.reply), without_space(traced)):
         return False
     return not (_conveys(turn.reply, traced) or _holds(_data(turn.reply), traced) or _holds(_data(traced), turn.reply))

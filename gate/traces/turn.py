@@ -14,6 +14,7 @@ from gate.traces.trace import Trace
 
 _PAUSED = "The turn stopped to wait for approval, so its trace holds no answer. Check the reply in a live run."
 _NO_ANSWER = "The trace does not end with a message from the assistant. Check the reply in a live run."
+_SHORTEST_RESULT = 5  # a header may hold a shorter one by chance
 _STATE_ANSWER_KEYS = ("answer", "final_answer", "response", "final_response", "reply")  # `result` is often a step's
 
 
@@ -63,11 +64,12 @@ class Reading:
 
     @property
     def earlier_words(self) -> Iterator[str]:
-        """The models' reasoning, and what they wrote before a tool call, in order."""
+        """The models' reasoning, and what they wrote before a tool call, in order; then the tools' results."""
         for model in self.trace.models:
             yield model.reasoning
             if any(message.open_requests for message in model.outputs):
                 yield from (without_thinking(message.text) for message in model.outputs if message.role == "assistant")
+        yield from (entry.call.result for entry in self.calls.entries if len(entry.call.result) > _SHORTEST_RESULT)
 
     def answer_for(self, turn: Turn) -> str | None:
         """The answer that the reply should convey. If a graph's state does not name one, any text will do."""

@@ -6,7 +6,7 @@ import pytest
 
 from gate.model.turns import Turn
 from gate.replies.traced import differs_from_trace, without_earlier_words
-from tests.replies.bodies import received, returned, streamed
+from tests.replies.bodies import SSE, read, received, returned, streamed
 from tests.replies.test_traced import ANSWER, traced
 
 
@@ -56,6 +56,8 @@ def test_a_flag_tells_reasoning_from_text():
     [
         {"result": "", "debug": {"raw": ANSWER}},
         {"response": None, "steps": [{"text": ANSWER}]},
+        {"status": "failed", "reason": "validation", "raw": ANSWER},
+        {"detail": [{"msg": "Invalid JSON", "input": ANSWER}]},
         {"metrics": {"traces": [{"text": ANSWER}]}},
     ],
 )
@@ -93,3 +95,13 @@ def test_an_agents_own_metrics_and_addresses_in_ids_are_sent():
         {"result": ANSWER, "metrics": {"salary": 142000, "latencyMs": 4471}, "thread_id": "t-anna@example.com"}
     )
     assert [value in received(turn) for value in ("142000", "anna@example.com", "4471")] == [True, True, False]
+
+
+@pytest.mark.parametrize("opening", ["Error: not JSON:", "JSONDecodeError in", "An unexpected error occurred:"])
+def test_an_error_that_quotes_the_answer_differs_from_the_trace(opening):
+    assert differs_from_trace(traced(returned(f"{opening} {ANSWER!r}"), ANSWER))
+    assert not differs_from_trace(traced(returned(f"{opening} {ANSWER}"), f"**{opening}** {ANSWER}"))
+
+
+def test_a_comment_in_a_stream_is_sent_unless_it_only_keeps_the_stream_open():
+    assert read(SSE, f': ping - 10:00\n\n: pin 4471\n\ndata: "{ANSWER}"\n\n').sent == ("pin 4471",)

@@ -95,3 +95,9 @@ def test_a_resumed_run_that_openinference_does_not_record_names_the_remedy():
 def test_a_tool_that_returns_only_an_error_has_failed(result, outcome):
     documents = StrandsTurn("s", "Look it up.", "Done.", [Use(result=result)], split=False).documents
     assert read_session("s", documents).turns[0].tool_calls[0].outcome == outcome
+
+
+def test_a_tools_result_that_a_handler_joins_to_the_answer_is_cut():
+    documents, sent = conformance("strands-whole", "healthy")
+    result = read_session("s", documents).turns[0].tool_calls[0].result
+    assert answered_with(f"{result}\n{ANSWER}", documents, sent).reply == ANSWER
