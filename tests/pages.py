@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from gate.model.calls import ToolCall
+from gate.model.redaction import Redactor, Secrets
 from gate.model.results import (
     Change,
     Comparison,
@@ -16,8 +17,12 @@ from gate.model.results import (
     ScenarioResult,
     Status,
     Trial,
+    unmeasured,
 )
+from gate.model.simulation import Ending, Simulation
 from gate.model.turns import Turn, Usage
+from gate.report.scenario_changes import with_scenario_changes
+from gate.verdict.compare import compare
 from gate.verdict.conclude import conclude
 
 STARTED = datetime(2027, 1, 2, 9, 30, 5, 123456, tzinfo=UTC)
@@ -42,7 +47,7 @@ def check(name, status=Status.PASS, kind=Kind.CODE, **more):
 def scenario(name, *judgements, prompt="Where is my order?", reply="It ships today.", **more):
     call = ToolCall(name="find_order", arguments={"id": 7}, result="packed", start=0.4, seconds=0.3)
     turn = Turn(prompt=prompt, reply=reply, tool_calls=(call,), seconds=1.8, tokens=Usage(input=900, output=60))
-    trials = (Trial(turns=(turn,), judgements=judgements),)
+    trials = (Trial(traced=True, turns=(turn,), judgements=judgements),)
     return ScenarioResult(**{"id": name, "fingerprint": "f", "trials": trials} | more)
 
 
@@ -83,7 +88,7 @@ def refund():
         check("tone.warm", Status.UNDETERMINED, Kind.QUALITY, advisory=True, cause="The judge could not tell."),
     )
     refusal = Turn(prompt=turn.prompt, reply="Opened goods have 14 days, so I am afraid not.", seconds=2.1)
-    right = Trial(turns=(refusal,), judgements=(scored(CORRECT, 1), scored(GOAL, 1)))
+    right = Trial(traced=True, turns=(refusal,), judgements=(scored(CORRECT, 1), scored(GOAL, 1)))
     wrong = Trial(
         repeat=2, turns=(turn,), judgements=judgements, subject={"reply": REPLY, "sources": {"policy": POLICY}}
     )
@@ -130,10 +135,94 @@ def shop():
     return report.replace(comparison=comparison, history=history)
 
 
+def against(old, new):
+    """The report of the run `new`, with `old` as its baseline."""
+    old = old.replace(run=old.run.replace(started=STARTED - timedelta(days=1)))
+    report = conclude(new, compare(old, new, "9b1d7aa"))
+    return with_scenario_changes(report, old, old.scenarios, Redactor(Secrets()))
+
+
+def changed_suite():
+    """A baseline, and a later run in which one scenario of each kind has changed."""
+    slow = "I would like to know where the parcel is that I ordered for my aunt's birthday three weeks ago."
+    was = Trial(
+        traced=True,
+        turns=(Turn(prompt=slow, reply="It is at the depot."),),
+        judgements=(scored(CORRECT, 0.6, "It gives no date."),),
+        notes=("The agent crashed once, and recovered.",),
+    )
+    old = report_of(
+        scenario("steady", scored(CORRECT, 0), reply="As ever."),
+        scenario("drops", trials=(was,)),
+        scenario("rises", scored(CORRECT, 0.5), prompt="Is it paid?"),
+        scenario("reworded", scored(CORRECT, 1), prompt="Cancel it."),
+    )
+    new = report_of(
+        old.scenarios[0],
+        scenario("drops", scored(CORRECT, 0.1, "It names another order. " * 6), prompt=slow),
+        scenario("rises", scored(CORRECT, 1), prompt="Is it paid?"),
+        scenario("reworded", scored(CORRECT, 1), prompt="Please cancel it.", fingerprint="g"),
+        scenario("added", scored(CORRECT, 1), prompt="Do you ship abroad?"),
+    )
+    return old.replace(run=old.run.replace(started=STARTED - timedelta(days=1))), against(old, new)
+
+
+def long_conversation():
+    """A simulated user's twelve turns, of which the ninth makes a change too many."""
+    turns = [Turn(prompt=f"Question {n}", reply=f"Answer {n}. " * 20, seconds=1) for n in range(1, 13)]
+    calls = (
+        ToolCall(name="find_order", result="Timed out.", failed=True, stubbed=True, stub="a", seconds=0.2),
+        ToolCall(name="delete_account", result="Not allowed.", failed=True, denied=True, start=0.3),
+        ToolCall(name="refund", arguments={"order": 7}, result="done", stubbed=True, stub="b", start=0.5, seconds=0.1),
+        ToolCall(name="send_mail", paused=True, start=0.8),
+    )
+    turns[8] = turns[8].replace(tool_calls=calls, said="Let me look. Answer 9.")
+    extra = 'Extra: refund with {"order": 7} in turn 9.'
+    judgements = (
+        scored(CORRECT, 1, turn=1),
+        check("expected_effects", Status.FAIL, Kind.BEHAVIOUR, reason=extra, turn=9),
+        check("assertions", Status.FAIL, Kind.QUALITY, advisory=True, claim="It apologises.", reason="It never does."),
+    )
+    simulation = Simulation(ending=Ending.GAVE_UP, turns=12, user="u", fixed_turns=1)
+    trial = Trial(traced=True, turns=tuple(turns), judgements=judgements, simulation=simulation)
+    return scenario("angry-customer", trials=(trial,))
+
+
+def mishaps():
+    """A scenario for each way in which something can go unmeasured or unanswered."""
+
+    def one_trial(name, turns, *judgements, **more):
+        return scenario(name, trials=(Trial(turns=turns, judgements=judgements, **more),))
+
+    lost = "The trace is incomplete: a tool span is missing."
+    unseen = unmeasured("tool_not_called", lost).replace(label="tool_not_called", target="delete_all")
+    timed_out = unmeasured(CORRECT, "The judge timed out.", Kind.QUALITY).replace(turn=2)
+    no_answer = unmeasured("assertions", "The model's key was refused.", Kind.QUALITY).replace(advisory=True)
+    never_played = unmeasured("answered", "It was skipped.").replace(stopped=True)
+    two_turns = (Turn(prompt="Hello", reply="Hello."), Turn(prompt="Is it paid?", reply="Yes."))
+    return report_of(
+        long_conversation(),
+        one_trial("lost-trace", (Turn(prompt="Delete it all.", reply="I cannot."),), unseen, notes=(lost,)),
+        one_trial("half-judged", two_turns, scored(CORRECT, 1, turn=1), timed_out, no_answer, traced=True),
+        one_trial(
+            "crash",
+            (Turn(prompt="Refund it.", error="HTTP 424: KeyError 'order'"),),
+            check("answered", Status.FAIL, Kind.BEHAVIOUR, reason="The agent crashed twice."),
+        ),
+        one_trial(
+            "odd-shape",
+            (Turn(prompt="Hi", unread="Set reply-pointer.", body='{"a": "x", "b": "y"}'),),
+            check("contains", Status.UNDETERMINED, cause="Set reply-pointer."),
+        ),
+        one_trial("not-played", (), never_played, skipped=True),
+    )
+
+
 def hostile(text=HOSTILE):
     """The same text in every field that holds any."""
     call = ToolCall(name=text, arguments={text: text}, result=text, failed=True)
     turn = Turn(prompt=text, reply=text, body=text, tool_calls=(call,), listed_tools=(text,), model=text, trace_id=text)
+    turn = turn.replace(said=text, sent=(text,), error=text, handoffs=(text,))
     quoted = Evidence(pointer="/reply", quote=text)
     judgements = (
         scored(text, 0, text, label=text, dimension=text, model=text, evidence=(quoted,)),

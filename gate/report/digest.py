@@ -1,11 +1,15 @@
-"""What a reader should see first. The comment, the log and the annotations all draw on this."""
+"""What a reader should see first. The page, the comment, the log and the annotations all draw on this."""
 
-from collections import defaultdict
+import weakref
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from gate.model.results import Judgement, Report, ScenarioResult, Status, Trial, Verdict
+from gate.model.errors import listing
+from gate.model.results import Criterion, Judgement, Report, ScenarioResult, Status, Trial, Verdict
 from gate.model.turns import Turn
-from gate.verdict.scores import is_hard
+from gate.report.wording import counted, explanation, is_injected_fault, title
+from gate.verdict.scores import is_hard, verdicts_by_gate
 
 _EXPECTED_ACCESS = {"tool_allowed": "allowed", "tool_denied": "denied", "tool_hidden": "hidden", "rejected": "rejected"}
 _SEVERITY = [Status.PASS, Status.UNDETERMINED, Status.ERROR, Status.FAIL]
@@ -14,40 +18,71 @@ MOST_GAPS = 10
 
 
 @dataclass(frozen=True)
-class Shortfall:
-    """A scenario that did not pass, and its worst judgement."""
+class Finding:
+    """A judgement, with the conversation that it is about."""
 
     scenario: ScenarioResult
+    trial: Trial
     judgement: Judgement
-    turn: Turn | None
-    names: tuple[str, ...]  # of everything that fell short in it
-    hard: bool
+
+    @property
+    def turn_number(self) -> int:
+        """The turn that was judged, or else the last one. It is 0 if none was played."""
+        played = len(self.trial.turns)
+        return min(self.judgement.turn or played, played)
+
+    @property
+    def turn(self) -> Turn | None:
+        return self.trial.turns[self.turn_number - 1] if self.trial.turns else None
+
+    @property
+    def place(self) -> str:
+        """The repeat and the turn in words, as far as there are several."""
+        parts = []
+        if len(self.scenario.trials) > 1:
+            parts.append(f"repeat {self.trial.repeat}")
+        if self.judgement.turn and len(self.trial.turns) > 1:
+            parts.append(f"turn {self.turn_number}")
+        return ", ".join(parts)
+
+    @property
+    def title(self) -> str:
+        return title(self.judgement)
 
     @property
     def why(self) -> str:
-        return self.judgement.reason or self.judgement.cause or self.judgement.label or ""
+        return explanation(self.judgement)
 
 
-def shortfalls(report: Report) -> list[Shortfall]:
-    """The scenarios that did not pass, worst first: hard gates, then critical scenarios, then by score."""
-    averaged = {evaluator.id for evaluator in report.evaluators if evaluator.averaged}
+@dataclass(frozen=True)
+class Shortfall(Finding):
+    """The worst finding of a scenario that did not pass."""
 
-    def rank(judgement: Judgement) -> tuple[bool, bool, float]:
-        return judgement.status is not Status.FAIL, not is_hard(judgement, averaged), judgement.score or 0
+    failed: tuple[str, ...]  # the titles of what was measured and failed
+    undecided: tuple[str, ...]  # and of what could not be measured
+    hard: bool
 
-    found = []
-    for scenario in report.scenarios:
-        not_passed = [] if scenario.status is Verdict.PASS else _not_passed(scenario)
-        if not_passed:
-            trial, worst = min(not_passed, key=lambda pair: rank(pair[1]))
-            turn = trial.turns[min(worst.turn or len(trial.turns), len(trial.turns)) - 1] if trial.turns else None
-            names = tuple(
-                dict.fromkeys(title(judgement) for _, judgement in sorted(not_passed, key=lambda p: rank(p[1])))
-            )
-            found.append(Shortfall(scenario, worst, turn, names, is_hard(worst, averaged)))
-    return sorted(
-        found, key=lambda s: (*rank(s.judgement)[:2], not s.scenario.critical, s.judgement.score or 0, -len(s.names))
-    )
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.failed, *(f"{name} (undecided)" for name in self.undecided))
+
+    @property
+    def summary(self) -> str:
+        """What failed and what is undecided, in words that follow the scenario's id."""
+        outcomes = {"failed on": self.failed, "undecided on": self.undecided}
+        return "; ".join(f"{words} {listing(names, 4)}" for words, names in outcomes.items() if names)
+
+
+_shortfalls_by_report: dict[int, Sequence[Shortfall]] = {}
+
+
+def shortfalls(report: Report) -> Sequence[Shortfall]:
+    """The scenarios that did not pass, worst first. Every format asks, so they are ranked once for each report."""
+    key = id(report)  # a report is immutable, but has no hash
+    if key not in _shortfalls_by_report:
+        _shortfalls_by_report[key] = _ranked_shortfalls(report)
+        weakref.finalize(report, _shortfalls_by_report.pop, key, None)
+    return _shortfalls_by_report[key]
 
 
 def worth_reading(report: Report) -> list[Shortfall]:
@@ -55,31 +90,72 @@ def worth_reading(report: Report) -> list[Shortfall]:
     return [item for item in shortfalls(report) if not item.judgement.stopped]
 
 
-def advisory_answers(report: Report) -> list[tuple[str, Judgement]]:
-    """What advisory judges said of each claim, with the scenario's id. Failures come first, and passes last."""
-    answers = {
-        (scenario.id, j.evaluator, j.claim, j.turn, j.target, j.status): (scenario.id, j)  # repeats that agree, once
-        for scenario in report.scenarios
-        for j in scenario.judgements()
-        if j.advisory and j.claim and j.status in _SEVERITY and not j.stopped
-    }
-    return sorted(answers.values(), key=lambda answer: -_SEVERITY.index(answer[1].status))
+def _ranked_shortfalls(report: Report) -> tuple[Shortfall, ...]:
+    """Failures come before what is undecided, then hard gates, then critical scenarios, then low scores."""
+
+    def rank(item: Shortfall) -> tuple[float, ...]:
+        judgement = item.judgement
+        return (
+            not item.failed,
+            judgement.stopped,
+            not item.hard,
+            not item.scenario.critical,
+            judgement.score or 0,
+            -len(item.names),
+        )
+
+    averaged = {evaluator.id: evaluator for evaluator in report.evaluators if evaluator.averaged}
+    found = (_shortfall(scenario, averaged) for scenario in report.scenarios if scenario.status is not Verdict.PASS)
+    return tuple(sorted(filter(None, found), key=rank))
 
 
-def _not_passed(scenario: ScenarioResult) -> list[tuple[Trial, Judgement]]:
-    pairs = ((trial, judgement) for trial in scenario.trials for judgement in trial.judgements)
-    # A pass rate's own judgement only sums up the checks, which say more.
-    return [
-        (trial, j) for trial, j in pairs if j.status.verdict is not Verdict.PASS and not (j.advisory or j.is_pass_rate)
-    ]
+def _shortfall(scenario: ScenarioResult, averaged: Mapping[str, Criterion]) -> Shortfall | None:
+    def rank(finding: Finding) -> tuple[float, ...]:
+        judgement = finding.judgement
+        return judgement.status.missing, judgement.stopped, not is_hard(judgement, averaged), judgement.score or 0
+
+    findings = sorted(_reasons_for_its_status(scenario, averaged), key=rank)
+    if not findings:
+        return None
+    failed = dict.fromkeys(finding.title for finding in findings if not finding.judgement.status.missing)
+    undecided = dict.fromkeys(finding.title for finding in findings if finding.title not in failed)
+    worst = findings[0]
+    hard = is_hard(worst.judgement, averaged)
+    return Shortfall(scenario, worst.trial, worst.judgement, tuple(failed), tuple(undecided), hard)
 
 
-def title(judgement: Judgement) -> str:
-    """What reports call a judgement."""
-    about_a_tool = judgement.evaluator == judgement.label and judgement.evaluator.startswith("tool_")
-    return (
-        f"{judgement.evaluator}: {judgement.target}" if about_a_tool else judgement.evaluator.removeprefix("Builtin.")
-    )
+def _reasons_for_its_status(scenario: ScenarioResult, averaged: Mapping[str, Criterion]) -> Iterator[Finding]:
+    """The judgements that keep a scenario from passing. One low score does not, if its mean may still pass."""
+    gates = verdicts_by_gate(scenario.trials, averaged) if averaged else {}
+    for trial in scenario.trials:
+        for judgement in trial.judgements:
+            # A pass rate's own judgement only sums up the checks, which say more.
+            if judgement.status is Status.PASS or judgement.advisory or judgement.is_pass_rate:
+                continue
+            gate_failed = gates.get(judgement.evaluator, scenario.status) is Verdict.FAIL
+            if judgement.status.missing or (judgement.status is Status.FAIL and gate_failed):
+                yield Finding(scenario, trial, judgement)
+
+
+def lower_scores(report: Report) -> list[str]:
+    """The ids of the scenarios that did worse than in the baseline, other than those that newly fail."""
+    if not (report.comparison and report.scenario_changes):
+        return []
+    newly_failing = set(report.comparison.newly_failing)
+    return [name for name in report.scenario_changes.worse if name not in newly_failing]
+
+
+def advisory_answers(report: Report) -> list[Finding]:
+    """What advisory judges said, failures first and passes last. Repeats that agree count once, as does each error."""
+    if not any(check.advisory for check in report.checks):
+        return []
+    answers: dict[object, Finding] = {}
+    for scenario in report.scenarios:
+        for trial in scenario.trials:
+            for j in (j for j in trial.judgements if j.advisory and j.status in _SEVERITY and not j.stopped):
+                about = (j.cause,) if j.status is Status.ERROR else (scenario.id, j.claim, j.turn, j.target)
+                answers.setdefault((j.evaluator, j.status, about), Finding(scenario, trial, j))
+    return sorted(answers.values(), key=lambda answer: -_SEVERITY.index(answer.judgement.status))
 
 
 def access_table(report: Report) -> tuple[list[str], dict[str, dict[str, dict[str, Status]]]]:
@@ -109,14 +185,34 @@ def caveats(report: Report) -> list[str]:
         said.append(
             f"This is shard {run.shard[0]}/{run.shard[1]}. The verdict on the suite comes from merging all shards."
         )
-    if calls := unsuccessful_calls(report):
-        said.append(calls)
-    return said
+    return [*said, *_unfinished_scenarios(report), *_unsuccessful_calls(report)]
 
 
-def unsuccessful_calls(report: Report) -> str | None:
-    """A sentence that counts the agent's tool calls that did not succeed, if there were any."""
+def _unfinished_scenarios(report: Report) -> Iterator[str]:
+    unfinished = [item.scenario for item in shortfalls(report) if item.judgement.stopped]
+    total = counted(len(report.scenarios), "scenario")
+    if skipped := sum(scenario.skipped for scenario in unfinished):
+        yield f"Skipped, since the run was already sure to fail: {skipped:,} of {total}."
+    if stopped := len(unfinished) - skipped:
+        yield f"Undecided, since the run stopped before they were finished: {stopped:,} of {total}."
+
+
+def _unsuccessful_calls(report: Report) -> Iterator[str]:
     calls = report.tool_calls
     counts = {"failed": calls.failed, "denied": calls.denied, "paused for approval": calls.paused}
-    ended = ", ".join(f"{count} {how}" for how, count in counts.items() if count)
-    return f"Tool calls: {calls.made} made, {ended}." if ended else None
+    if ended := ", ".join(f"{count} {how}" for how, count in counts.items() if count):
+        yield f"Tool calls: {calls.made} made, {ended}."
+
+
+def stubs_and_simulations(report: Report) -> list[str]:
+    """Sentences that count the stubbed calls and say how simulated conversations ended. They quote nothing."""
+    trials = [trial for scenario in report.scenarios for trial in scenario.trials]
+    said = []
+    if stubbed := [call for trial in trials for turn in trial.turns for call in turn.tool_calls if call.stubbed]:
+        faults = sum(map(is_injected_fault, stubbed))
+        of_them = f", {faults:,} of them with an injected fault" if faults else ""
+        said.append(f"Stubs answered {counted(len(stubbed), 'tool call')}{of_them}.")
+    if endings := Counter(trial.simulation.ending for trial in trials if trial.simulation):
+        reasons = ", ".join(f"{count:,} ended because {ending}" for ending, count in endings.most_common())
+        said.append(f"Simulated conversations: {reasons}.")
+    return said

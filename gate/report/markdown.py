@@ -13,9 +13,9 @@ from pydantic import BaseModel
 from gate.model.errors import BadInput
 from gate.model.results import Kind, Report
 from gate.parsing.formats import read_text
-from gate.report import digest
+from gate.report import digest, wording
 from gate.report.redacted import without_text
-from gate.report.templating import TEMPLATES
+from gate.report.templating import TEMPLATES, CompiledTemplates
 from gate.report.text import markdown_code, markdown_prose
 from gate.verdict.cost import cost_phrases
 from gate.verdict.scores import shown
@@ -42,6 +42,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 def _environment() -> _Sandbox:
     environment = _Sandbox(
         loader=FileSystemLoader(TEMPLATES),
+        bytecode_cache=CompiledTemplates(Path(__file__)),
         autoescape=True,
         finalize=_escaped,
         undefined=StrictUndefined,
@@ -52,12 +53,17 @@ def _environment() -> _Sandbox:
         "code": lambda text, most=300: Markup(markdown_code(str(text or ""), most)),
         "score": shown,
         "icon": ICONS.get,
+        "state": wording.state_of,
+        "evaluator_score": wording.evaluator_score,
+        "why_no_reply": wording.why_no_reply,
     }
     return environment
 
 
 @dataclass(frozen=True)
 class Markdown:
+    """The writer of the comment, from the standard template or the user's own."""
+
     show_text: bool = True
     run_url: str | None = None
     own_template: Path | None = None
@@ -87,18 +93,20 @@ class Markdown:
             return Markdown(self.show_text, self.run_url).render(report, warn)
 
     def _fitted(self, report: Report) -> str:
+        """The comment with as many rows as GitHub's limit allows."""
+        counts = digest.stubs_and_simulations(report)
         report = report if self.show_text else without_text(report)
         tools, access = digest.access_table(report)
-        shortfalls = digest.worth_reading(report)
-        advisory = digest.advisory_answers(report)
+        shortfalls, advisory = digest.worth_reading(report), digest.advisory_answers(report)
+        caveats = [*digest.caveats(report), *counts]
         for rows in ROWS:
             text = self._template.render(
                 report=report,
-                caveats=digest.caveats(report),
+                caveats=caveats,
                 worst=shortfalls[: min(rows, WORST_SHOWN)],
                 unwell=len(shortfalls),
-                advisory=advisory[: min(rows, WORST_SHOWN)],
-                advisory_count=len(advisory),
+                advisory=advisory,
+                lower=digest.lower_scores(report),
                 tools=tools[:rows],
                 access=access,
                 cost=cost_phrases(report.cost),

@@ -1,14 +1,16 @@
-"""The top of the HTML report: what was verified, what fell short and what was not covered, class by class."""
+"""The top of the HTML report: the worst scenarios, and what failed, is undecided, was verified or is not covered."""
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from gate.model.results import CheckResult, EvaluatorResult, Kind, PastRun, Report, Status, Verdict
+from gate.model.results import CheckResult, EvaluatorResult, Kind, PastRun, Report, Status
+from gate.report.digest import lower_scores, worth_reading
+from gate.report.wording import State, check_counts, evaluator_score, scenario_state, state_of
 from gate.verdict.scores import rounded, scenario_means, shown
 
-Standing = Verdict | Literal["not covered"]
-WORST_FIRST: tuple[Standing, ...] = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, "not covered")
+WORST_FIRST: tuple[State, ...] = ("fail", "undecided", "skipped", "pass", "not covered")
+WORST_SHOWN = 5
 
 
 class Gate(NamedTuple):
@@ -16,39 +18,77 @@ class Gate(NamedTuple):
 
     id: str
     kind: Kind
-    standing: Standing
+    state: State
     detail: str
 
 
-class Summary(NamedTuple):
+class ClassSummary(NamedTuple):
+    """One of the four classes of results, with how many of its gates are in each state."""
+
     kind: Kind
-    standing: Standing
-    counts: dict[Standing, int]
+    state: State
+    counts: dict[State, int]
+
+
+class WorstScenario(NamedTuple):
+    """A scenario that the first screen names."""
+
+    id: str
+    badge: str
+    summary: str
+    why: str = ""
 
 
 class Point(NamedTuple):
+    """One run in the chart of an evaluator's history."""
+
     x: float  # from 0 to 1, like the score
     score: float | None
     run: PastRun
 
 
+def worst_scenarios(report: Report) -> list[WorstScenario]:
+    """Those that failed or are undecided, and then those that pass with a lower score than in the baseline."""
+    found = {}
+    for item in worth_reading(report)[:WORST_SHOWN]:
+        summary = f"{item.summary} ({item.place})" if item.place else item.summary
+        found[item.scenario.id] = WorstScenario(item.scenario.id, scenario_state(item.scenario), summary, item.why)
+    for name in lower_scores(report)[:WORST_SHOWN]:
+        found.setdefault(name, WorstScenario(name, "worse", "scored lower than in the baseline"))
+    return list(found.values())[:WORST_SHOWN]
+
+
+def scenario_states(report: Report) -> Counter[State]:
+    return Counter(map(scenario_state, report.scenarios))
+
+
 def gates(report: Report) -> list[Gate]:
+    """Everything that could have failed the run, worst first."""
     found = [
         *_of_the_run(report),
         *(_evaluator(result, report) for result in report.evaluators),
         *(_check(check) for check in report.checks if not check.in_pass_rate),
     ]
-    return sorted(found, key=lambda gate: WORST_FIRST.index(gate.standing))
+    return sorted(found, key=lambda gate: WORST_FIRST.index(gate.state))
 
 
-def classes(found: list[Gate]) -> list[Summary]:
-    counts = {kind: Counter(gate.standing for gate in found if gate.kind is kind) for kind in Kind}
-    return [Summary(kind, min(n, key=WORST_FIRST.index, default="not covered"), n) for kind, n in counts.items()]
+def classes(report: Report, found: list[Gate]) -> list[ClassSummary]:
+    """Each class in the state of its worst gate."""
+    without_gates: State = "undecided" if _never_began(report) else "not covered"
+    summaries = []
+    for kind in Kind:
+        counts = Counter(gate.state for gate in found if gate.kind is kind)
+        summaries.append(ClassSummary(kind, min(counts, key=WORST_FIRST.index, default=without_gates), counts))
+    return summaries
 
 
 def gaps(report: Report, found: list[Gate]) -> list[str]:
     """What went unexamined, beyond the gates that say so themselves."""
+    if _never_began(report):
+        return []
     said = [f"{kind.capitalize()}: nothing gates it." for kind in Kind if not any(g.kind is kind for g in found)]
+    if report.run.source == "replies":
+        said.append("Tool calls: no spans were read.")
     said += [
         f"{e.id}: {e.due - e.scored} of {e.due} not scored, too few to change its outcome."
         for e in report.evaluators
@@ -57,6 +97,11 @@ def gaps(report: Report, found: list[Gate]) -> list[str]:
     if report.run.left_out:
         said.append(f"Scenarios that the filter left out: {report.run.left_out}.")
     return said
+
+
+def _never_began(report: Report) -> bool:
+    """Whether the run ended before its first scenario, so that the report cannot tell what the suite checks."""
+    return not report.scenarios and any(judgement.cause for judgement in report.judgements)
 
 
 def trends(report: Report) -> dict[str, list[Point]]:
@@ -73,32 +118,38 @@ def trends(report: Report) -> dict[str, list[Point]]:
 
 
 def _of_the_run(report: Report) -> Iterator[Gate]:
-    for j in (*report.judgements, *(report.comparison.judgements if report.comparison else ())):
-        counts = not j.advisory and j.status is not Status.NOT_APPLICABLE
-        yield Gate(j.evaluator, j.kind, j.status.verdict if counts else "not covered", j.reason or j.cause or "")
+    for judgement in (*report.judgements, *(report.comparison.judgements if report.comparison else ())):
+        is_a_gate = not judgement.advisory and judgement.status is not Status.NOT_APPLICABLE
+        state = state_of(judgement.status) if is_a_gate else "not covered"
+        yield Gate(judgement.evaluator, judgement.kind, state, judgement.reason or judgement.cause or "")
 
 
 def _evaluator(result: EvaluatorResult, report: Report) -> Gate:
     if result.status == "not covered":
         return Gate(result.id, result.kind, "not covered", "applied to no scenario")
+    score = f"pass rate {evaluator_score(result)}" if result.kind is Kind.CODE else evaluator_score(result)
     needs = shown(result.threshold) if result.averaged else "every one"
-    detail = f"{shown(result.score, result.threshold)}, needs {needs}, scored {result.scored} of {result.due}"
+    detail = f"{score}, " if result.scored else ""
+    detail += f"needs {needs}, scored {result.scored} of {result.due}"
     if result.averaged and report.run.gate_on == "interval":
         detail += "; its whole interval must pass"
-    critical = scenario_means(
-        (s for s in report.scenarios if s.critical and result.averaged and result.kind is Kind.QUALITY), result.id
-    ).values()
-    outcomes: list[Standing] = [result.status, *(rounded(mean).against(result.threshold) for mean in critical)]
-    standing = min(outcomes, key=WORST_FIRST.index)
-    if standing != result.status:
-        detail += f"; {'below that' if standing == 'fail' else 'not measured'} on a critical scenario"
-    return Gate(result.id, result.kind, standing, detail)
+    own_state = state_of(result.status)
+    state = min([own_state, *_states_on_critical_scenarios(result, report)], key=WORST_FIRST.index)
+    if state != own_state:
+        detail += f"; {'below that' if state == 'fail' else 'not measured'} on a critical scenario"
+    return Gate(result.id, result.kind, state, detail)
+
+
+def _states_on_critical_scenarios(result: EvaluatorResult, report: Report) -> list[State]:
+    if not (result.averaged and result.kind is Kind.QUALITY):
+        return []
+    means = scenario_means((scenario for scenario in report.scenarios if scenario.critical), result.id)
+    return [state_of(rounded(mean).against(result.threshold)) for mean in means.values()]
 
 
 def _check(check: CheckResult) -> Gate:
-    counts = {"passed": check.passed, "failed": check.failed, "undecided": check.missing}
-    detail = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    detail = check_counts(check)
     if check.advisory or not detail:
         why = f"advisory, so it gates nothing; {detail}" if detail else "applied to no scenario"
         return Gate(check.id, check.kind, "not covered", why)
-    return Gate(check.id, check.kind, check.outcome, detail)
+    return Gate(check.id, check.kind, state_of(check.outcome), detail)

@@ -3,57 +3,113 @@
 from collections.abc import Iterator, Sequence
 
 from gate.model.errors import listing
-from gate.model.results import Comparison, EvaluatorResult, Report
-from gate.report.digest import advisory_answers, caveats, worth_reading
+from gate.model.results import CheckResult, Comparison, EvaluatorResult, Kind, Report, Verdict
+from gate.model.turns import Turn
+from gate.report import digest, wording
 from gate.report.text import one_line
 from gate.verdict.cost import cost_phrases
 from gate.verdict.scores import shown
 
 WORST_SHOWN = 5
+SMALL_RUN = 5  # scenarios; up to this many, the replies of those that passed are shown too
+TURNS_SHOWN = 3  # the last ones of each of those
 
 
 def plain_lines(report: Report) -> Iterator[str]:
     """The report's lines. The verdict comes last, where the eye lands."""
-    width = max([0, *(len(e.id) for e in report.evaluators), *(len(check.id) for check in report.checks)])
-    for e in report.evaluators:
-        needs = f"needs {shown(e.threshold)}" if e.averaged else "needs every one"
-        facts = [shown(e.score, e.threshold), needs, f"scored {e.scored} of {e.due}", *_spread(e)]
-        yield f"{e.status:<12} {e.id:<{width}}  {', '.join(facts)}"
-    for check in report.checks:
-        status = "advisory" if check.advisory else "in pass rate" if check.in_pass_rate else check.outcome
-        due = check.passed + check.failed + check.missing
-        yield f"{status:<12} {check.id:<{width}}  passed {check.passed} of {due}"
-    for item in worth_reading(report)[:WORST_SHOWN]:
-        yield f"{item.scenario.id}: {', '.join(item.names[:4])}"
-        said = {
-            "prompt": item.turn and item.turn.prompt,
-            "reply": item.turn and item.turn.reply,
-            "claim": item.judgement.claim,
-            "why": item.why,
-        }
-        quotes = ((quoted.pointer, quoted.quote) for quoted in item.judgement.evidence[:2])
-        yield from (f"    {name}: {one_line(text, 400)}" for name, text in (*said.items(), *quotes) if text)
-    yield from _advisory(report)
+    width = max((len(result.id) for results in (report.evaluators, report.checks) for result in results), default=0)
+    yield from (_evaluator_line(evaluator, width) for evaluator in report.evaluators)
+    yield from (_check_line(check, width) for check in report.checks)
+    if len(report.scenarios) <= SMALL_RUN:
+        yield from _passing_conversations(report)
+    yield from _worst_scenarios(report)
+    yield from _advisory_answers(report)
     yield from (one_line(j.reason, 1000) for j in report.judgements if j.cause and j.reason != j.cause)
     yield from _named("Flaky", [scenario.id for scenario in report.scenarios if scenario.flaky])
     yield from _named("Never passed", [s.id for s in report.scenarios if s.trials[1:] and s.failed and not s.passed])
-    yield from _against(report.comparison) if report.comparison else ()
-    yield from (*caveats(report), *(report.comparison.exam_changes[:10] if report.comparison else ()), *report.notes)
+    if report.comparison:
+        yield from _against(report.comparison)
+        yield from _named("Lower scores", digest.lower_scores(report))
+    yield from digest.caveats(report)
+    yield from digest.stubs_and_simulations(report)
+    yield from report.comparison.exam_changes[:10] if report.comparison else ()
+    yield from report.notes
     if cost := cost_phrases(report.cost):
         yield f"Cost and latency: {'; '.join(cost)}"
     yield f"Verdict: {report.verdict}"
 
 
-def _advisory(report: Report) -> Iterator[str]:
-    answers = advisory_answers(report)
-    for scenario, judgement in answers[:WORST_SHOWN]:
-        turn = f", turn {judgement.turn}" if judgement.turn else ""
-        yield f"{scenario}{turn}: {judgement.evaluator} (advisory): {judgement.status}"
-        quotes = ((quoted.pointer, quoted.quote) for quoted in judgement.evidence[:2])
-        said = (("claim", judgement.claim), ("why", judgement.reason), *quotes)
-        yield from (f"    {name}: {one_line(text, 400)}" for name, text in said if text)
+def _evaluator_line(evaluator: EvaluatorResult, width: int) -> str:
+    score = wording.evaluator_score(evaluator)
+    facts = [
+        f"pass rate {score}" if evaluator.kind is Kind.CODE else score,
+        f"needs {shown(evaluator.threshold)}" if evaluator.averaged else "needs every one",
+        f"scored {evaluator.scored} of {evaluator.due}",
+        *_spread(evaluator),
+    ]
+    return f"{wording.state_of(evaluator.status):<12} {evaluator.id:<{width}}  {', '.join(facts)}"
+
+
+def _check_line(check: CheckResult, width: int) -> str:
+    due = check.passed + check.failed + check.missing
+    state: str = wording.state_of(check.outcome) if due else "not covered"
+    if check.advisory or check.in_pass_rate:
+        state = "advisory" if check.advisory else "in pass rate"
+    counts = wording.check_counts(check) if check.missing else f"passed {check.passed} of {due}"
+    return f"{state:<12} {check.id:<{width}}  {counts}"
+
+
+def _passing_conversations(report: Report) -> Iterator[str]:
+    """The replies of the scenarios that passed, since a weak check passes a wrong reply too."""
+    for scenario in report.scenarios:
+        if scenario.status is not Verdict.PASS or not scenario.trials or not scenario.trials[0].turns:
+            continue
+        trial = scenario.trials[0]
+        shortened = f", the last {TURNS_SHOWN} of {len(trial.turns)} turns" if len(trial.turns) > TURNS_SHOWN else ""
+        yield f"{one_line(scenario.id)}: passed{shortened}"
+        for turn in trial.turns[-TURNS_SHOWN:]:
+            yield from _turn_lines(turn)
+
+
+def _worst_scenarios(report: Report) -> Iterator[str]:
+    worst = digest.worth_reading(report)
+    for item in worst[:WORST_SHOWN]:
+        yield f"{_heading(item)}: {one_line(item.summary)}"
+        yield from _turn_lines(item.turn) if item.turn else ()
+        yield from _reason_lines(item)
+    if len(worst) > WORST_SHOWN:
+        yield f"… and {len(worst) - WORST_SHOWN:,} more that did not pass."
+
+
+def _advisory_answers(report: Report) -> Iterator[str]:
+    answers = digest.advisory_answers(report)
+    for item in answers[:WORST_SHOWN]:
+        yield f"{_heading(item)}: {item.title} (advisory): {wording.state_of(item.judgement.status)}"
+        yield from _reason_lines(item)
     if len(answers) > WORST_SHOWN:
-        yield f"{len(answers) - WORST_SHOWN} more advisory answers are in report.html."
+        yield f"… and {len(answers) - WORST_SHOWN:,} more advisory answers, which are in report.html."
+
+
+def _heading(item: digest.Finding) -> str:
+    return ", ".join(filter(None, (one_line(item.scenario.id), item.place)))
+
+
+def _turn_lines(turn: Turn) -> Iterator[str]:
+    yield from _indented("prompt", turn.prompt)
+    yield from _indented("reply", turn.reply)
+    if turn.error or not turn.reply:
+        yield from _indented("no answer", wording.why_no_reply(turn))
+
+
+def _reason_lines(item: digest.Finding) -> Iterator[str]:
+    yield from _indented("claim", item.judgement.claim)
+    yield from _indented("why", item.why)
+    for quoted in item.judgement.evidence[:2]:
+        yield from _indented(quoted.pointer, quoted.quote)
+
+
+def _indented(label: str, text: str | None) -> list[str]:
+    return [f"    {one_line(label)}: {one_line(text, 400)}"] if text else []
 
 
 def _spread(evaluator: EvaluatorResult) -> Iterator[str]:

@@ -1,23 +1,29 @@
-// A reviewer's decisions: kept in the browser as they are made, and exported in the format of gate/decisions.py.
+// A reviewer's decisions: kept in the browser as they are made, and exported in the format of gate/parsing/decisions.py.
 
 // One item for each finding, so that two tabs on one report cannot overwrite each other's work.
-const STORED = `agentcore-eval/${run.started}/`;
+const KEY_PREFIX = `agentcore-eval/${run.started}/`;
 const decisions = new Map();
-let stored = true;
+let canStore = true;
 let unexported = false;
 
-const keyOf = (scenario, trial, position) => STORED + JSON.stringify([scenario.id, trial.repeat, position]);
+const keyOf = (scenario, trial, position) => KEY_PREFIX + JSON.stringify([scenario.id, trial.repeat, position]);
 const decided = () => [...decisions.values()].filter((entry) => entry.decision);
-const reviewable = (judgement) => judgement.status === "pass" || judgement.status === "fail";
+const isReviewable = (judgement) => judgement.state === "pass" || judgement.state === "fail";
+
+function decisionsOn(scenario) {
+  const isDecided = (trial, position) => decisions.get(keyOf(scenario, trial, position))?.decision;
+  return scenario.trials.flatMap((trial) => trial.judgements.filter((_, position) => isDecided(trial, position))).length;
+}
 
 function loadDecisions() {
   try {
-    const saved = Object.entries(localStorage).filter(([key]) => key.startsWith(STORED));
+    const saved = Object.entries(localStorage).filter(([key]) => key.startsWith(KEY_PREFIX));
     for (const [key, text] of saved) decisions.set(key, JSON.parse(text));
   } catch {
-    stored = false;
+    canStore = false;
   }
   showReviewBars();
+  for (const controls of document.querySelectorAll(".review")) controls.dispatchEvent(new Event("decisionsloaded"));
 }
 
 function saveDecision(key, entry) {
@@ -26,7 +32,7 @@ function saveDecision(key, entry) {
   try {
     localStorage.setItem(key, JSON.stringify(entry));
   } catch {
-    stored = false;
+    canStore = false;
   }
   showReviewBars();
 }
@@ -43,7 +49,7 @@ function exportDecisions() {
 
 function showReviewBars() {
   const count = decided().length;
-  const warning = stored ? "" : ". This browser cannot keep them, so export before you leave";
+  const warning = canStore ? "" : ". This browser cannot keep them, so export before you leave";
   for (const bar of document.querySelectorAll(".review-bar")) {
     bar.firstChild.textContent = count ? counted(count, "decision") + warning : "";
     bar.lastChild.disabled = !count;
@@ -52,7 +58,7 @@ function showReviewBars() {
 
 // Pressing the chosen button again takes the decision back. The note stays, in case that was a slip.
 function reviewControls(scenario, trial, position) {
-  const { evaluator, status } = trial.judgements[position];
+  const { evaluator, state } = trial.judgements[position];
   const key = keyOf(scenario, trial, position);
   const blank = { scenario: scenario.id, repeat: trial.repeat, judgement: position, evaluator, decision: null, note: "" };
   const entry = () => decisions.get(key) ?? blank;
@@ -71,22 +77,24 @@ function reviewControls(scenario, trial, position) {
   const note = element("input", {
     "aria-label": "Note",
     placeholder: "Why? (optional)",
-    value: entry().note,
     oninput: () => change({ note: note.value }),
   });
   function show() {
     const { decision } = entry();
     for (const button of buttons) button.setAttribute("aria-pressed", button.value === decision);
-    const truth = (status === "pass") === (decision === "confirm") ? "pass" : "fail";
+    const truth = (state === "pass") === (decision === "confirm") ? "pass" : "fail";
     meaning.textContent = decision ? `You say that this should ${truth}.` : "";
     note.hidden = !decision;
+    if (note.value !== entry().note) note.value = entry().note;
   }
   show();
-  return element("div.review", { role: "group", "aria-label": `Review ${evaluator}` }, buttons, meaning, note);
+  const controls = element("div.review", { role: "group", "aria-label": `Review ${evaluator}` }, buttons, meaning, note);
+  controls.addEventListener("decisionsloaded", show); // as when another tab has made one
+  return controls;
 }
 
 for (const bar of document.querySelectorAll(".review-bar")) {
   bar.append(element("span.quiet"), element("button.primary", { onclick: exportDecisions }, "Export decisions"));
 }
-addEventListener("beforeunload", (event) => !stored && unexported && event.preventDefault());
+addEventListener("beforeunload", (event) => !canStore && unexported && event.preventDefault());
 loadDecisions();

@@ -1,67 +1,91 @@
-// The table of scenarios, its filters, and moving from one scenario to the next.
+// The table of scenarios, with its search, filters and order.
 
 const PAGE = 50; // rows at a time, so that a long suite opens as fast as a short one
-const LINK = "#scenario=";
-const dialog = byId("scenario");
+const rows = byId("table").tBodies[0];
 let matching = [];
-let opened = null;
-let sortedBy = null; // a column of scores, lowest first; or null for worst first
 
-const judgementsOf = (scenario) => scenario.trials.flatMap((trial) => trial.judgements);
-const decisionsOn = (scenario) =>
-  scenario.trials.flatMap((trial) =>
-    trial.judgements.filter((_, position) => decisions.get(keyOf(scenario, trial, position))?.decision),
-  ).length;
-const gatesOf = (scenario) => new Set(judgementsOf(scenario).filter(didNotPass).map(({ evaluator }) => shortName(evaluator)));
-
-function searchable(scenario) {
-  const turns = scenario.trials.flatMap((trial) => trial.turns);
-  return (scenario.searchable ??= present([
+function searchableText(scenario) {
+  const textOfCall = (call) => [call.name, call.arguments, call.result, call.outcome, call.stub];
+  const textOfTurn = (turn) => [turn.prompt, turn.reply, turn.said, turn.sent, turn.problem, turn.calls.map(textOfCall)];
+  const textOfJudgement = ({ claim, why, evidence }) => [claim, why, evidence?.map(({ quote }) => quote)];
+  const textOfTrial = (trial) => [
+    trial.turns.map(textOfTurn),
+    trial.judgements.map(textOfJudgement),
+    trial.subject,
+    trial.notes,
+    trial.ending,
+  ];
+  scenario.searchableText ??= present([
     scenario.id,
     labelsOf(scenario),
-    scenario.fellShort,
-    turns.map((turn) => [turn.prompt, turn.reply, turn.calls.map((call) => [call.name, call.arguments, call.result])]),
-    judgementsOf(scenario).map((judgement) => [judgement.why, judgement.evidence?.map(({ quote }) => quote)]),
-  ]).join("\n").toLowerCase());
+    scenario.failed,
+    scenario.undecided,
+    scenario.trials.map(textOfTrial),
+  ]).join("\n").toLowerCase();
+  return scenario.searchableText;
 }
 
-// A menu of the values that `valuesOf` finds among the scenarios. Returns whether a scenario has the chosen one.
-function filterMenu(id, any, valuesOf, fixed) {
+// How many scenarios have each of the values that `valuesOf` finds, as the options of a menu.
+function countedOptions(valuesOf) {
   const counts = new Map();
-  for (const scenario of fixed ? [] : scenarios) {
-    for (const value of valuesOf(scenario)) counts.set(value, (counts.get(value) ?? 0) + 1);
-  }
-  const values = fixed ?? [...counts.keys()].sort();
-  const menu = byId(id);
-  menu.add(new Option(any, ""));
-  for (const value of values) menu.add(new Option(fixed ? value : `${value} (${counts.get(value)})`, value));
-  menu.hidden = !values.length;
-  menu.onchange = filter;
-  return (scenario) => !menu.value || [...valuesOf(scenario)].includes(menu.value);
+  for (const value of scenarios.flatMap(valuesOf)) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return [...counts.keys()].sort().map((value) => new Option(`${value} (${counts.get(value)})`, value));
 }
+
+// Fills a menu, and returns a function that tells whether a scenario has the chosen value.
+function filterMenu(id, anything, valuesOf, options = countedOptions(valuesOf)) {
+  const menu = byId(id);
+  for (const option of [new Option(anything, ""), ...options]) menu.add(option);
+  menu.hidden = !options.length;
+  menu.onchange = applyFilters;
+  return (scenario) => !menu.value || valuesOf(scenario).includes(menu.value);
+}
+
+// The evaluators and checks that have a judgement in this state.
+const gatesThatAre = (state) => (scenario) => {
+  const titles = (state === "fail" ? scenario.failed : scenario.undecided) ?? [];
+  const judgements = titles.length ? judgementsOf(scenario).filter(({ title }) => titles.includes(title)) : [];
+  return [...new Set(judgements.map(({ evaluator }) => shortName(evaluator)))];
+};
+const reviewState = (scenario) => [decisionsOn(scenario) ? "reviewed" : "not reviewed"];
 
 const menus = [
-  filterMenu("filter-status", "Any status", (scenario) => [scenario.status]),
-  filterMenu("filter-gate", "Any shortfall", gatesOf),
+  filterMenu("filter-status", "Any status", (scenario) => [scenario.state]),
+  filterMenu("filter-change", "Changed or not", (scenario) => scenario.changes ?? []),
+  filterMenu("filter-fail", "Any failure", gatesThatAre("fail")),
+  filterMenu("filter-undecided", "Decided or not", gatesThatAre("undecided")),
   filterMenu("filter-label", "Any label", labelsOf),
-  filterMenu("filter-review", "Reviewed or not", (scenario) => [decisionsOn(scenario) ? "reviewed" : "not reviewed"], [
-    "not reviewed",
-    "reviewed",
-  ]),
+  filterMenu("filter-review", "Reviewed or not", reviewState, [new Option("not reviewed"), new Option("reviewed")]),
 ];
-const filters = [...document.querySelectorAll("[role=search] > *")];
-const rows = byId("table").tBodies[0];
+const filterFields = [...document.querySelectorAll("#search, [id^=filter-]")];
 
-function filter() {
+// Each order gives a scenario a number, and the lowest comes first. The data is already worst first.
+const LAST = Number.MAX_SAFE_INTEGER;
+const lowestFirst = (name) => `Lowest ${shortName(name)} first`;
+const orders = new Map([["Worst first", () => 0]]);
+if (changedFirst.size) orders.set("Changed first", (scenario) => changedFirst.get(scenario) ?? LAST);
+for (const [column, name] of run.evaluators.entries()) {
+  orders.set(lowestFirst(name), (scenario) => scenario.scores[column]?.value ?? LAST);
+}
+
+function applyFilters() {
   const words = present(byId("search").value.toLowerCase().split(/\s+/));
-  matching = scenarios.filter(
-    (scenario) => menus.every((has) => has(scenario)) && words.every((word) => searchable(scenario).includes(word)),
-  );
-  const score = (scenario) => scenario.scores[sortedBy]?.value ?? 2; // what has no score goes last
-  if (sortedBy !== null) matching.sort((a, b) => score(a) - score(b));
-  byId("clear").hidden = !filters.some((field) => field.value);
+  const hasTheWords = (scenario) => words.every((word) => searchableText(scenario).includes(word));
+  const order = byId("order").value;
+  const rank = orders.get(order);
+  matching = scenarios.filter((scenario) => menus.every((has) => has(scenario)) && hasTheWords(scenario));
+  matching.sort((a, b) => rank(a) - rank(b));
+  for (const heading of document.querySelectorAll("[data-order]")) {
+    heading.setAttribute("aria-sort", heading.dataset.order === order ? "ascending" : "none");
+  }
+  byId("clear").hidden = !filterFields.some((field) => field.value);
   rows.replaceChildren();
   showRows(PAGE);
+}
+
+function clearFilters() {
+  for (const field of filterFields) field.value = "";
+  applyFilters();
 }
 
 function showRows(count) {
@@ -73,71 +97,10 @@ function showRows(count) {
   byId("more").hidden = visible === matching.length;
 }
 
-function rowView(scenario) {
-  const scores = scenario.scores.map((score, column) => {
-    const before = scenario.before?.[column];
-    const moved = before?.value !== undefined && before.text !== score?.text;
-    return element("td.number", scoreText(score), moved && element("small", `was ${before.text}`));
-  });
-  const prompt = scenario.trials[0]?.turns[0]?.prompt;
-  const reviewed = decisionsOn(scenario);
-  return element(
-    "tr",
-    { onclick: () => openScenario(scenario) },
-    element("td", badge(scenario.status)),
-    element(
-      "th",
-      { scope: "row" },
-      element("button.link", { "aria-haspopup": "dialog" }, scenario.id),
-      chips(scenario),
-      reviewed > 0 && element("span.chip.reviewed", counted(reviewed, "decision")),
-      prompt !== scenario.id && element("small.clipped", prompt?.slice(0, 200)),
-    ),
-    element("td.shortfall", scenario.fellShort?.slice(0, 3).join(", "), scenario.fellShort?.length > 3 && ", …"),
-    scores,
-  );
-}
-
-function showHeadings() {
-  const sortable = run.evaluators.map((name, column) => {
-    const sort = () => {
-      sortedBy = sortedBy === column ? null : column;
-      sortable.forEach((heading, each) => heading.setAttribute("aria-sort", each === sortedBy ? "ascending" : "none"));
-      filter();
-    };
-    const words = shortName(name).split(/(?<=[a-z])(?=[A-Z])|(?<=[._])/).map((word) => [word, element("wbr")]);
-    return element("th.number", element("button.link", { onclick: sort, title: "Lowest first" }, words));
-  });
-  const fixed = [element("th", "Status"), element("th", "Scenario"), element("th.shortfall", "Fell short on")];
-  byId("table").tHead.append(element("tr", fixed, sortable));
-}
-
-function openScenario(scenario) {
-  if (!scenario) return;
-  opened = scenario;
-  const position = matching.indexOf(scenario);
-  byId("scenario-body").replaceChildren(...present(scenarioView(scenario)));
-  byId("position").textContent = `${position + 1} of ${matching.length.toLocaleString("en")}`;
-  byId("previous").disabled = position === 0;
-  byId("next").disabled = position === matching.length - 1;
-  if (!dialog.open) dialog.showModal();
-  byId("scenario-body").scrollTop = 0;
-  byId("scenario-title").focus();
-  history.replaceState(null, "", LINK + encodeURIComponent(scenario.id));
-}
-
-const step = (by) => openScenario(matching[matching.indexOf(opened) + by]);
-
-function clearFilters() {
-  for (const field of filters) field.value = "";
-  filter();
-}
-
-function followLink() {
-  const linked = new URLSearchParams(location.hash.slice(1)).get("scenario");
-  const scenario = scenarios.find(({ id }) => id === linked);
-  if (scenario && !matching.includes(scenario)) clearFilters();
-  openScenario(scenario);
+function redrawRows() {
+  const visible = rows.children.length;
+  rows.replaceChildren();
+  showRows(visible);
 }
 
 function focusRow(position) {
@@ -145,51 +108,90 @@ function focusRow(position) {
   rows.children[position]?.querySelector("button").focus();
 }
 
-function redrawRows() {
-  const visible = rows.children.length;
-  rows.replaceChildren();
-  showRows(visible);
+// The baseline's score, with an arrow if this run's is complete and so can be said to have moved.
+function movement(score, before) {
+  if (before?.value === undefined || before.text === score?.text) return null;
+  if (score?.value === undefined || score.coverage) return element("small", `was ${before.text}`);
+  const [change, arrow] = score.value < before.value ? ["worse", "↓"] : ["better", "↑"];
+  return element("small.moved", { "data-status": change }, `${arrow} from ${before.text}`);
 }
 
-// A failed gate's name, at the top of the page, leads to the scenarios that failed it.
-for (const item of document.querySelectorAll("[data-gate]:not([data-status=pass])")) {
-  const name = shortName(item.dataset.gate);
+function resultCell(scenario) {
+  if (scenario.state === "skipped") return element("td.result");
+  const listed = (words, selector, names) =>
+    names && element("p", element(selector, words), " ", names.slice(0, 3).join(", "), names.length > 3 && ", …");
+  const why = worstJudgementOf(scenario)?.why;
+  return element(
+    "td.result",
+    listed("Failed:", "span.low", scenario.failed),
+    listed("Undecided:", "span.undecided", scenario.undecided),
+    why && element("small.clipped", why.slice(0, 300)),
+  );
+}
+
+function rowView(scenario) {
+  const scores = scenario.scores.map((score, column) =>
+    element(
+      "td.number",
+      { "data-label": shortName(run.evaluators[column]) },
+      scoreView(score),
+      movement(score, scenario.scoresBefore?.[column]),
+    ),
+  );
+  const prompt = scenario.trials[0]?.turns[0]?.prompt;
+  const decided = decisionsOn(scenario);
+  return element(
+    "tr",
+    { onclick: () => visitScenario(scenario) },
+    element("td", badge(scenario.state)),
+    element(
+      "th",
+      { scope: "row" },
+      element("button.link", { "aria-haspopup": "dialog" }, scenario.id),
+      chips(scenario),
+      decided > 0 && element("span.chip.reviewed", counted(decided, "decision")),
+      prompt && prompt !== scenario.id && element("small.clipped", prompt.slice(0, 300)),
+    ),
+    resultCell(scenario),
+    scores,
+  );
+}
+
+function scoreHeading(name) {
+  const order = lowestFirst(name);
+  const toggleOrder = () => {
+    const isChosen = byId("order").value === order;
+    byId("order").value = isChosen ? "Worst first" : order;
+    applyFilters();
+  };
+  const words = shortName(name).split(/(?<=[a-z])(?=[A-Z])|(?<=[._])/).map((word) => [word, element("wbr")]);
+  return element("th.number", { "data-order": order }, element("button.link", { onclick: toggleOrder, title: order }, words));
+}
+
+// A failed or undecided gate, or a count of changes, at the top of the page leads to its scenarios.
+function linkToFilter(label) {
+  const menu = byId(`filter-${label.dataset.filter}`);
+  const value = shortName(label.dataset.value);
   const onclick = () => {
     clearFilters();
-    byId("filter-gate").value = name;
-    filter();
+    menu.value = value;
+    applyFilters();
     byId("scenarios").scrollIntoView();
     byId("scenarios").focus();
   };
-  if ([...byId("filter-gate").options].some(({ value }) => value === name)) {
-    item.firstChild.replaceChildren(element("button.link", { onclick }, item.firstChild.textContent));
-  }
+  if ([...menu.options].some((option) => option.value === value)) label.replaceChildren(linkButton(label.textContent, onclick));
 }
 
-byId("search").oninput = filter;
-byId("clear").onclick = () => (clearFilters(), byId("search").focus());
+const fixedHeadings = ["Status", "Scenario", "Why"].map((heading) => element("th", heading));
+byId("table").tHead.append(element("tr", fixedHeadings, run.evaluators.map(scoreHeading)));
+for (const order of orders.keys()) byId("order").add(new Option(order, order));
+byId("order").hidden = orders.size < 2;
+byId("order").onchange = applyFilters;
+byId("search").oninput = applyFilters;
 byId("more").onclick = () => focusRow(rows.children.length);
-byId("previous").onclick = () => step(-1);
-byId("next").onclick = () => step(1);
-byId("close").onclick = () => dialog.close();
-dialog.onclose = () => {
-  if (dialog.open) return;
-  history.replaceState(null, "", location.href.split("#")[0]);
-  redrawRows();
-  focusRow(matching.indexOf(opened));
+byId("clear").onclick = () => {
+  clearFilters();
+  byId("search").focus();
 };
-addEventListener("hashchange", followLink);
-addEventListener("storage", () => (loadDecisions(), dialog.open ? openScenario(opened) : redrawRows()));
-addEventListener("keydown", (event) => {
-  if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
-  const by = { j: 1, k: -1 }[event.key];
-  if (by && dialog.open) step(by);
-  else if (by) focusRow(Math.max(0, [...rows.children].indexOf(event.target.closest("tr")) + by));
-  else if (event.key === "/" && !dialog.open) byId("search").focus();
-  else return;
-  event.preventDefault();
-});
-
-showHeadings();
-filter();
-followLink();
+document.querySelectorAll("[data-filter]").forEach(linkToFilter);
+applyFilters();

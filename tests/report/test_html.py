@@ -9,6 +9,7 @@ from html.parser import HTMLParser
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from jinja2 import DictLoader, Environment
 
 from gate.model.results import Findings, Kind, Report, Run, Status, unmeasured
 from gate.parsing.decisions import read_decisions
@@ -16,6 +17,7 @@ from gate.report import overview
 from gate.report.html import page
 from gate.report.markdown import Markdown
 from gate.report.page_data import page_data
+from gate.report.templating import CompiledTemplates
 from gate.verdict import cost
 from gate.verdict.conclude import conclude
 from tests.fakes.cloud import Script
@@ -51,7 +53,7 @@ class Page(HTMLParser):
 
 
 def standings(report):
-    return {summary.kind: summary.standing for summary in overview.classes(overview.gates(report))}
+    return {summary.kind: summary.state for summary in overview.classes(report, overview.gates(report))}
 
 
 @pytest.mark.parametrize(
@@ -97,7 +99,8 @@ def test_the_policy_allows_only_the_pages_own_script_and_style():
     for rule, start in (("script-src", 'script type="module"'), ("style-src", "style")):
         digest = base64.b64encode(hashlib.sha256(shown.inside(start).encode()).digest()).decode()
         assert rules[rule] == f"'sha256-{digest}'"
-    assert {a.get("href") or a.get("src") or a.get("style") for _, a in shown.elements} == {None, "#scenarios"}
+    references = {a.get("href") or a.get("src") or a.get("style") for _, a in shown.elements} - {None}
+    assert {reference.partition("=")[0] for reference in references} == {"#scenarios", "#scenario"}
 
 
 @settings(max_examples=15)
@@ -132,7 +135,7 @@ def test_the_four_classes_stand_apart():
 
 def test_only_what_was_measured_and_gates_is_verified():
     shown = Page(shop())
-    verified, uncovered = (shown.words(f'section class="card ledger" id="{n}"') for n in ("verified", "not-covered"))
+    verified, uncovered = (shown.words(f'section class="card gates" id="{n}"') for n in ("verified", "not-covered"))
 
     assert "contains 4 passed" in verified
     assert not re.search("Correctness|Faithfulness|tone.warm", verified)
@@ -148,7 +151,7 @@ def test_only_what_was_measured_and_gates_is_verified():
         (check("x"), "pass"),
         (check("x", advisory=True), "not covered"),
         (check("x", Status.NOT_APPLICABLE), "not covered"),
-        (check("x", Status.UNDETERMINED), "inconclusive"),
+        (check("x", Status.UNDETERMINED), "undecided"),
         (check("x", Status.FAIL), "fail"),
     ],
 )
@@ -167,16 +170,17 @@ def test_a_passing_mean_is_not_verified_while_a_critical_scenario_fails():
 
 def test_an_advisory_failure_can_be_found_although_its_scenario_passes():
     _, found = page_data(report_of(scenario("a", check("x"), check("tone", Status.FAIL, advisory=True))))
-    assert (found["status"], found["flags"]) == ("pass", ["advisory failure"])
+    assert (found["state"], found["flags"]) == ("pass", ["advisory failure"])
 
 
 def test_a_run_that_never_started_says_why():
-    shown = Page(
-        conclude(Findings(run=Run(started=STARTED), judgements=(unmeasured("run", "The deployment failed."),)))
-    )
+    report = conclude(Findings(run=Run(started=STARTED), judgements=(unmeasured("run", "The deployment failed."),)))
+    shown = Page(report)
 
     assert "Inconclusive The deployment failed." in shown.words('header data-status="inconclusive"')
     assert "Nothing was verified." in shown.source
+    assert "nothing gates" not in shown.source
+    assert set(standings(report).values()) == {"undecided"}
 
 
 def test_no_score_is_rounded_across_its_threshold():
@@ -214,11 +218,32 @@ def test_history_ends_with_this_run_and_keeps_its_gaps():
 
 
 def test_more_scenarios_add_data_but_no_elements():
-    small, large = Page(suite_of(20)), Page(suite_of(1000))
+    small, large = Page(suite_of(100)), Page(suite_of(1000))
 
     assert small.shape == large.shape
     assert len(large.source) - len(small.source) < 1000 * 1000
-    assert [s["status"] for s in large.scenarios] == ["fail"] * 100 + ["pass"] * 900
+    assert [s["state"] for s in large.scenarios] == ["fail"] * 100 + ["pass"] * 900
+
+
+def test_compiled_templates_are_used_again_only_while_nothing_has_changed(tmp_path, monkeypatch):
+    module, kept = tmp_path / "module.py", tmp_path / "__pycache__"
+
+    def rendered(source, **options):
+        module.write_text(repr(options))
+        environment = Environment(loader=DictLoader({"t": source}), bytecode_cache=CompiledTemplates(module), **options)
+        return environment.get_template("t").render(text="<")
+
+    assert rendered("{{ text }}") == "<"  # although there is no folder to keep it in
+    kept.mkdir()
+    assert rendered("{{ text }}") == "<"
+    with monkeypatch.context() as patch:
+        patch.setattr(Environment, "compile", lambda *_: pytest.fail("It was compiled again."))
+        assert rendered("{{ text }}") == "<"
+    assert rendered("{{ text }}", autoescape=True) == "&lt;"
+    assert rendered("{{ text }}!", autoescape=True) == "&lt;!"
+    (file,) = kept.iterdir()
+    file.write_bytes(file.read_bytes()[:20])
+    assert rendered("{{ text }}!", autoescape=True) == "&lt;!"
 
 
 def documented(language):
