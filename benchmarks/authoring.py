@@ -4,18 +4,15 @@ Usage: python -m benchmarks.authoring [SCENARIOS...]
 """
 
 import json
-import os
 import sys
 import tempfile
 from pathlib import Path
 
 import yaml
 
-from benchmarks.timing import COMMAND, timed
+from benchmarks.timing import PROGRAM, timed
 from tests.fakes.spans import StrandsTurn, Use
 
-PROGRAM = COMMAND[0]
-OFFLINE = {"AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": "http://127.0.0.1:9"}
 MOST_AUDITED = 5000  # scenarios; the largest size is for promote
 STEPS = {
     "run": "run --traces traces.json --dataset suite.yaml --evaluators none",
@@ -57,17 +54,8 @@ def main(counts: list[int]) -> None:
             for step, arguments in STEPS.items():
                 if step.startswith("audit") and count > MOST_AUDITED:
                     continue
-                before = _processor_seconds()
-                seconds, _, status = timed([PROGRAM, *arguments.split()], OFFLINE, folder)
-                used = _processor_seconds() - before
-                print(
-                    f"{count:>6} scenarios  {step:<22}{seconds:7.2f} s {used:7.2f} s of CPU  exit {status}", flush=True
-                )
-
-
-def _processor_seconds() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
+                timing = timed([PROGRAM, *arguments.split()], {}, folder)
+                print(f"{count:>6} scenarios  {step:<22}{timing}", flush=True)
 
 
 if __name__ == "__main__":

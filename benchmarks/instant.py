@@ -14,10 +14,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import median
 
-from benchmarks.timing import ACTION, COMMAND, ROOT, as_inputs, timed
+from benchmarks.timing import INTERFACES, ROOT, Timing, timed
 
 RUNS = int(os.environ.get("RUNS", 5))
-_ONLY_THIS_PLUGIN = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 CITIES = ("Lisbon", "Kyoto", "Nairobi", "Quito", "Tromsø", "Perth")
 
 
@@ -50,27 +49,24 @@ def main(counts: list[int]) -> None:
     server = Server(("127.0.0.1", 0), Agent)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}"
-    programs: dict[str, tuple[list[str], dict[str, str]]] = {
-        "action": (ACTION, as_inputs({})),
-        "command": (COMMAND, {}),
-        "library": ([sys.executable, "-c", "import gate; assert gate.evaluate().verdict == 'pass'"], {}),
-        "pytest": (
-            [sys.executable, "-m", "pytest", "-q", "-p", "agentcore-eval", "--agentcore-eval"],
-            _ONLY_THIS_PLUGIN,
-        ),
-    }
+    programs = dict(INTERFACES)
     if peer := os.environ.get("PEER_PYTHON"):
         programs["pydantic-evals"] = [peer, str(ROOT / "benchmarks/pydantic_evals_peer.py"), "suite.json", url], {}
     for count in counts:
         with tempfile.TemporaryDirectory() as name:
             write_project(folder := Path(name), count, url)
-            # In turns, so that a change in the machine's load falls on all of them.
-            rounds = [{name: timed(*program, folder) for name, program in programs.items()} for _ in range(RUNS)]
-        medians = {name: median(timings[name].seconds for timings in rounds) for name in programs}
-        for name, seconds in medians.items():
-            ratio = f"{medians['pydantic-evals'] / seconds:5.1f} x" if peer else ""
-            last = rounds[-1][name]
-            print(f"{count:>6} {name:<15}{seconds:6.2f} s {last.megabytes:4.0f} MB {ratio} exit {last.status}")
+            # In turns, so that a change in the machine's load falls on all of them. The first round writes bytecode.
+            rounds = [{name: timed(*program, folder) for name, program in programs.items()} for _ in range(1 + RUNS)]
+        medians = {name: _median([timings[name] for timings in rounds[1:]]) for name in programs}
+        for name, timing in medians.items():
+            other = medians.get("pydantic-evals", timing)
+            ratios = f"{other.seconds / timing.seconds:.2f} x, {other.cpu_seconds / timing.cpu_seconds:.2f} x by CPU"
+            print(f"{count:>6} {name:<15}{timing}  {ratios if peer else ''}", flush=True)
+
+
+def _median(timings: list[Timing]) -> Timing:
+    seconds, cpu_seconds, megabytes, statuses = zip(*timings, strict=True)
+    return Timing(median(seconds), median(cpu_seconds), median(megabytes), max(statuses))
 
 
 if __name__ == "__main__":

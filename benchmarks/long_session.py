@@ -7,24 +7,15 @@ Usage: python -m benchmarks.long_session [TOOL_CALLS...]
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.timing import ROOT
+from benchmarks.timing import timed
 from tests.fakes.server import Call, Server
 from tests.fakes.spans import StrandsTurn, Use
 
 GATE = "from gate.judges import managed; managed.EVALUATIONS_A_MINUTE = 10**9; from gate.cli.main import main; main()"
-ENVIRONMENT = {
-    "PYTHONPATH": str(ROOT),
-    "AWS_ACCESS_KEY_ID": "benchmark",
-    "AWS_SECRET_ACCESS_KEY": "benchmark-secret",
-    "AWS_REGION": "us-east-1",
-    "AWS_EC2_METADATA_DISABLED": "true",
-}
 TARGET = b'"evaluationTarget":'
 
 
@@ -51,17 +42,9 @@ def measure(calls: int) -> str:
         turn = StrandsTurn("long", "Look all of them up.", "Done.", [Use() for _ in range(calls)])
         (Path(name) / "traces.json").write_text(json.dumps(turn.documents))
         command = [sys.executable, "-c", GATE, "run", "--traces", "traces.json"]
-        environment = ENVIRONMENT | {"AWS_ENDPOINT_URL": server.url}
-        process = subprocess.Popen(
-            command, env=environment, cwd=name, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        _, status, usage = os.wait4(process.pid, 0)
+        timing = timed(command, {"AWS_ENDPOINT_URL": server.url, "AWS_REGION": "us-east-1"}, Path(name))
     server.close()
-    return (
-        f"{calls:>6} tool calls {usage.ru_utime + usage.ru_stime:6.1f} s of CPU {usage.ru_maxrss / 1024:5.0f} MB  "
-        f"{len(server.sizes)} requests, {sum(server.sizes) / 2**20:,.0f} MB sent  "
-        f"exit {os.waitstatus_to_exitcode(status)}"
-    )
+    return f"{calls:>6} tool calls {timing}  {len(server.sizes)} requests, {sum(server.sizes) / 2**20:,.0f} MB sent"
 
 
 if __name__ == "__main__":

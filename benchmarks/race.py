@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.timing import ACTION, ROOT, Timing, as_inputs, timed
-from gate.config.settings import INPUTS
 from gate.judges.managed import EVALUATIONS_A_MINUTE
 from tests.fakes.cloud import AGENT_ARN, TAP_KEY, Cloud, Script
 from tests.fakes.spans import Use
@@ -65,7 +64,7 @@ class Workload:
         return float(max(arrivals) + JUDGE)
 
 
-def run_lane(lane: str, workload: Workload, concurrency: int) -> tuple[Timing, str]:
+def run_lane(lane: str, workload: Workload, concurrency: int | None) -> tuple[Timing, str]:
     cloud = Cloud()
     cloud.cold_start, cloud.judge_seconds, cloud.logs.query_seconds, cloud.keeps_bodies = (
         COLD_START,
@@ -81,7 +80,7 @@ def run_lane(lane: str, workload: Workload, concurrency: int) -> tuple[Timing, s
         {"scenario_id": f"s{n}", "turns": [{"input": prompt} for prompt in scripts]}
         for n, scripts in enumerate(workload.scenarios)
     ]
-    inputs = {"runtime-arn": AGENT_ARN, "dataset": "suite.json", "concurrency": concurrency}
+    inputs = {"runtime-arn": AGENT_ARN, "dataset": "suite.json", "concurrency": concurrency or ""}
     inputs |= {"tap-key": TAP_KEY} if lane == "tap" else {}
     command = [sys.executable, str(ROOT / "benchmarks/sdk_runner.py"), AGENT_ARN] if lane == "sdk" else ACTION
     with tempfile.TemporaryDirectory() as folder:
@@ -95,12 +94,10 @@ def run_lane(lane: str, workload: Workload, concurrency: int) -> tuple[Timing, s
     )
 
 
-def main(count: int, seed: int, lanes: list[str], concurrency: int) -> None:
+def main(count: int, seed: int, lanes: list[str], concurrency: int | None) -> None:
     workload = Workload.drawn(count, seed)
-    print(
-        f"The conversations take {workload.talking / concurrency:.0f} s at {concurrency} at once, "
-        f"and the judgements {workload.due / EVALUATIONS_A_MINUTE * 60:.0f} s of the quota."
-    )
+    quota_seconds = workload.due / EVALUATIONS_A_MINUTE * 60
+    print(f"Conversations add up to {workload.talking:.0f} s, and judgements to {quota_seconds:.0f} s of the quota.")
     with ThreadPoolExecutor() as pool:
         results = dict(zip(lanes, pool.map(lambda lane: run_lane(lane, workload, concurrency), lanes), strict=True))
     for lane, (timing, detail) in results.items():
@@ -110,7 +107,7 @@ def main(count: int, seed: int, lanes: list[str], concurrency: int) -> None:
         )
         print(
             f"{lane:<11}{timing.seconds:6.1f} s = {timing.seconds / floor:.2f} x its floor of {floor:.1f} "
-            f"s{against_sdk}; {detail}"
+            f"s, {timing.seconds / quota_seconds:.2f} x the quota's time{against_sdk}; {detail}"
         )
 
 
@@ -119,6 +116,6 @@ if __name__ == "__main__":
     parser.add_argument("--scenarios", type=int, default=40)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--lanes", nargs="+", choices=LANES, default=LANES)
-    parser.add_argument("--concurrency", type=int, default=INPUTS["concurrency"].default)
+    parser.add_argument("--concurrency", type=int)
     given = parser.parse_args()
     main(given.scenarios, given.seed, given.lanes, given.concurrency)

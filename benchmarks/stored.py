@@ -39,11 +39,7 @@ def main(counts: list[int]) -> None:
                 ("action", ACTION, as_inputs(INPUTS)),
                 ("command", COMMAND + options, {}),
             ):
-                seconds, megabytes, status = timed(command, environment, folder)
-                print(
-                    f"{count:>6} sessions ({size:5.1f} MB) {interface:<8}{seconds:6.2f} s {megabytes:4.0f} MB  "
-                    f"exit {status}"
-                )
+                print(f"{count:>6} sessions ({size:5.1f} MB) {interface:<8}{timed(command, environment, folder)}")
 
 
 if __name__ == "__main__":
