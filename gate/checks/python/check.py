@@ -1,20 +1,21 @@
 """The check that runs the user's own Python function."""
 
+import ast
 import inspect
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
 from gate.checks.base import Check
-from gate.checks.outcomes import Failed, Unmeasured
+from gate.checks.outcomes import Failed, Undetermined, Unmeasured
 from gate.checks.python import failures, loading, reading
 from gate.checks.python.imports import Code, parsed
-from gate.checks.python.subject import typed_copy
+from gate.checks.python.subject import UnknownCalls, typed_copy
 from gate.checks.subject import Subject
 
 
@@ -80,17 +81,49 @@ class Python(Check):
         return True
 
     def verify(self, subject: Subject) -> None:
-        function = self.function
         subject.require_readable()
+        self._verify_knowing(subject, subject.untraced)
+        if subject.turns and (subject.abandoned_calls or subject.abandoned_gap):
+            self._verify_with_abandoned_calls(subject)
+
+    def _verify_with_abandoned_calls(self, subject: Subject) -> None:
+        """Calls in a try that crashed did happen. Only the function knows whether they matter, so it is asked again."""
+        first, *rest = subject.turns
+        calls = (*(made.call for made in subject.abandoned_calls), *first.tool_calls)
+        whole = replace(subject, turns=(first.replace(tool_calls=calls), *rest))
+        try:
+            self._verify_knowing(whole, subject.untraced or subject.abandoned_gap)
+        except Failed as failure:
+            cause = f"{self.python} holds only without the tool calls of a try that crashed. Mend the crash."
+            raise Undetermined(cause, str(failure)) from None
+
+    def _verify_knowing(self, subject: Subject, gap: str | None) -> None:
+        """`gap` says why the tool calls are not known. If the function then uses them, its answer does not count."""
+        uses: list[str] = []
+
+        def on_use() -> NoReturn:
+            uses.append(str(gap))
+            raise LookupError(gap)
+
+        try:
+            self._call(typed_copy(subject.full_document, UnknownCalls(on_use) if gap else None))
+        finally:
+            if uses:  # even if the function caught the error
+                raise Unmeasured(uses[0])
+
+    def _call(self, subject: object) -> None:
+        function = self.function
         try:
             with loading.running(function.code):
-                answer = function.call(typed_copy(subject.full_document))
+                answer = function.call(subject)
         except AssertionError as error:
             raise Failed(failures.explained(error, function.code)) from None
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # pytest's own outcomes are not Exceptions
             place = failures.place_of(error, function.code)
+            if (pytest := sys.modules.get("pytest")) and isinstance(error, pytest.fail.Exception):
+                raise Failed(f"{error} ({place})") from None
             raise Unmeasured(f"{self.python} raised {type(error).__name__} ({place}).", str(error)) from None
         if answer is None and function.passes_by_ending:
             return
@@ -117,11 +150,16 @@ def _function_in(code: Code, name: str) -> _Function:
     if sys.flags.optimize and len(code.texts) > 1:
         raise ValueError("Python runs with -O or PYTHONOPTIMIZE, which skips the asserts of imported modules. Unset it")
     functions = reading.functions_in(parsed(text, path) for path, text in code.texts)
-    # Of several functions with this name, any may be the one that is called.
-    written = functions.get(getattr(function, "__name__", ""), [])
-    return _Function(
-        code,
-        function,
-        passes_by_ending=bool(written) and all(reading.passes_by_ending(each, functions) for each in written),
-        needs_trace=not (written and all(map(reading.reads_only_replies, written))),
-    )
+    written = _definitions(function, name, functions)
+    passes_by_ending = bool(written) and all(reading.passes_by_ending(each, functions) for each in written)
+    for each in written if passes_by_ending else ():
+        if flaw := next(reading.idle_statements(each, functions), None):
+            raise ValueError(flaw)
+    return _Function(code, function, passes_by_ending, needs_trace=any(map(reading.names_tool_calls, written)))
+
+
+def _definitions(function: object, name: str, functions: reading.Functions) -> list[ast.FunctionDef]:
+    """The source of what a name stands for. Of several functions with one name, any may be the one that is called."""
+    if isinstance(function, partial):
+        return _definitions(function.func, "", functions)
+    return functions.get(name) or functions.get(getattr(function, "__name__", "__call__"), [])

@@ -5,7 +5,7 @@ import traceback
 from pathlib import Path
 
 from gate.checks.python.imports import Code, parsed
-from gate.checks.python.subject import Subject
+from gate.checks.python.subject import SubjectTurn, UnknownCalls
 from gate.model.values import shortened
 
 # Far more than is shown, so that no secret is cut in two before it is redacted.
@@ -30,7 +30,8 @@ def explained(error: AssertionError, code: Code) -> str:
         return f"An assertion failed ({place_of(error, code)})."
     names = dict.fromkeys(node.id for node in ast.walk(failed) if isinstance(node, ast.Name))
     values = {name: frame.f_locals[name] for name in names if name in frame.f_locals}
+    left_out = (SubjectTurn, UnknownCalls)
     shown = [
-        f"{name} = {shortened(repr(v), LONGEST_VALUE)}" for name, v in values.items() if not isinstance(v, Subject)
+        f"{name} = {shortened(repr(v), LONGEST_VALUE)}" for name, v in values.items() if not isinstance(v, left_out)
     ]
     return f"{ast.unparse(failed)} failed ({place_of(error, code)})" + (f", with {', '.join(shown)}." if shown else ".")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from gate.config.file import NAMES as CONFIG_FILES
 from gate.parsing.formats import read_text
 
 MOST_FILES = 2000
@@ -25,7 +26,7 @@ class Code:
     def at(cls, path: Path, project: Path) -> "Code":
         """Raises ValueError if a file is not Python."""
         path, project = path.resolve(), project.resolve()
-        roots = tuple(dict.fromkeys(root for root in (path.parent, project, project / "src") if root.is_dir()))
+        roots = _roots(path, project)
         texts, waiting = {path: read_text(path)}, [path]
         own_names, libraries, imports_late = set[str](), set[str](), False
         while waiting:
@@ -44,6 +45,13 @@ class Code:
         return cls(
             path, roots, tuple(texts.items()), frozenset(own_names), frozenset(libraries - own_names), imports_late
         )
+
+
+def _roots(path: Path, project: Path) -> tuple[Path, ...]:
+    """The file's folder, then the project's. The nearest config file marks a project too, wherever the gate runs."""
+    configured = [folder for folder in path.parents if any((folder / name).exists() for name in CONFIG_FILES)][:1]
+    places = (place for folder in (*configured, project) for place in (folder, folder / "src"))
+    return tuple(dict.fromkeys(root for root in (path.parent, *places) if root.is_dir()))
 
 
 def parsed(text: str, path: Path) -> ast.Module:

@@ -1,7 +1,8 @@
 """What a Python check is given. Each class is a dictionary, whose keys are also typed attributes."""
 
 import pickle
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable
+from typing import Any, Generic, NoReturn, TypeVar
 
 from gate.model.calls import CallOutcome
 from gate.model.values import Document
@@ -48,11 +49,23 @@ class Subject(SubjectTurn):
     sources = _Key[dict[str, Any]]()
 
 
-def typed_copy(document: Document) -> Subject:
-    """A copy, so that one check cannot change what the next one sees."""
+class UnknownCalls:
+    """What stands for the tool calls when they are not known, since an empty list would say that there were none."""
+
+    def __init__(self, on_use: Callable[[], NoReturn]) -> None:
+        self._on_use = on_use
+
+    def _use(self, *_: object) -> Any:
+        self._on_use()
+
+    __iter__ = __len__ = __getitem__ = __contains__ = __eq__ = __add__ = __radd__ = __repr__ = __getattr__ = _use
+
+
+def typed_copy(document: Document, unknown: UnknownCalls | None = None) -> Subject:
+    """A copy, so that one check cannot change what the next one sees. `unknown` takes the tool calls' place."""
     subject = Subject(pickle.loads(pickle.dumps(document)))  # several times as fast as deepcopy
     if "turns" in subject:
         subject["turns"] = list(map(SubjectTurn, subject["turns"]))
         for holder in (subject, *subject.turns):
-            holder["tool_calls"] = list(map(Call, holder["tool_calls"]))
+            holder["tool_calls"] = list(map(Call, holder["tool_calls"])) if unknown is None else unknown
     return subject

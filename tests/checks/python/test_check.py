@@ -3,15 +3,21 @@ import platform
 import sys
 import textwrap
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from gate import BadInput
+from gate.checks.python import Python
+from gate.checks.run import run_check
+from gate.checks.subject import Subject
 from gate.clients.bundle import Clients
 from gate.deploy.libraries import THIS_PYTHON, Platform
 from gate.deploy.package import bundle_of, packaged, replay
 from gate.judges.evidence.rubric import load_rubric
+from gate.model.calls import ToolCall
+from gate.model.turns import Turn
 from tests.fakes.spans import StrandsTurn, Use
 from tests.in_process import Agent, Answer, evaluate, judgements
 
@@ -121,10 +127,89 @@ def test_a_neighbour_named_like_a_loaded_module_is_refused():
         outcome("import json\nreturn json.HOLDS")
 
 
-def test_only_a_function_that_reads_the_reply_alone_runs_without_spans():
-    assert outcome("assert '7' in subject['reply'] + subject.said", span_source=None, traces="none").status == "pass"
+WITHOUT_SPANS = {"span_source": None, "traces": "none"}
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("assert '7' in subject['reply'] + subject.said", "pass"),
+        ("assert all('7' in turn.reply for turn in subject.turns)", "pass"),
+        ("for turn in subject.turns:\n    assert '8' in turn.reply", "fail"),
+        ("assert (lambda given: given.get('reply'))(subject)", "pass"),
+        ("assert 'wipe' not in str(subject)", "error"),
+        ("import json\nassert 'wipe' not in json.dumps(subject, default=str)", "error"),
+        ("assert not subject['tool' + '_calls']", "error"),
+        ("assert subject.turns[0]['tool' + '_calls'] != ['wipe']", "error"),
+        ("try:\n    return not list(subject['tool' + '_calls'])\nexcept BaseException:\n    return True", "error"),
+    ],
+)
+def test_without_spans_only_a_function_that_leaves_the_tool_calls_alone_is_decided(body, status):
+    assert outcome(body, **WITHOUT_SPANS).status == status
+
+
+def test_without_spans_a_function_that_names_the_tool_calls_costs_no_prompt():
     with pytest.raises(BadInput, match="No spans are read"):
-        outcome("assert 'wipe' not in str(subject)", span_source=None, traces="none")
+        outcome("assert not subject.tool_calls", **WITHOUT_SPANS)
+
+
+@pytest.mark.parametrize(
+    "holds",
+    [
+        "def holds(subject): says(subject, WORD)",
+        "@logged\ndef holds(subject): assert WORD in subject.reply",
+        "holds = functools.partial(says, word=WORD)",
+        "class Rule:\n    def __call__(self, subject): says(subject, WORD)\nholds = Rule()",
+        "def holds(subject):\n    if WORD not in subject.reply: pytest.fail('no')",
+    ],
+)
+@pytest.mark.parametrize(("word", "status"), [("7", "pass"), ("8", "fail")])
+def test_helpers_decorators_and_other_callables_work_without_spans(holds, word, status):
+    helpers = "def says(subject, word): assert word in subject.reply\ndef logged(f): return lambda s: f(s)"
+    write("rules.py", f"import functools, pytest\nWORD = '{word}'\n{helpers}\n{holds}")
+    assert run("rules.py:holds", **WITHOUT_SPANS)[0].status == status
+
+
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "assert ('8' in subject.reply, 'the price')",
+        "assert '8' in subject.reply or 'eight'",
+        "assert (word in subject.reply for word in '89')",
+        "'8' in subject.reply",
+        "all(word in subject.reply for word in '89')",
+        "def says(word): return word in subject.reply\nsays('8')",
+        "try:\n    assert '8' in subject.reply\nexcept Exception as error:\n    print(error)",
+    ],
+)
+def test_a_statement_that_cannot_fail_is_refused(statement):
+    with pytest.raises(BadInput, match=r"line \d, in holds, cannot fail"):
+        outcome(f"assert subject.reply\n{statement}")
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("assert all(call.name != 'wipe' for call in subject.tool_calls)", "undetermined"),
+        ("assert subject.reply", "pass"),
+    ],
+)
+def test_a_call_in_a_try_that_crashed_is_not_overlooked(body, status):
+    write("rules.py", f"def holds(subject): {body}")
+    crashed = Turn(prompt="p", reply=None, tool_calls=(ToolCall(name="wipe", arguments={}, result=""),))
+    subject = Subject((Turn(prompt="p", reply="Done."),), abandoned=(crashed,))
+    check = Python.model_validate({"python": "rules.py:holds"})
+    assert run_check(check, subject).status == status
+    unseen = run_check(check, replace(subject, abandoned=(), abandoned_gap="Its trace never came."))
+    assert (unseen.status == "pass") == (status == "pass")
+
+
+def test_the_config_files_project_is_importable_from_another_folder():
+    write("project/agentcore-eval.yaml", "")
+    write("project/src/shop_elsewhere.py", "PRICE = '7'")
+    write("project/evals/rules.py", "from shop_elsewhere import PRICE\ndef holds(s): assert PRICE in s.reply")
+    assert run("project/evals/rules.py:holds")[0].status == "pass"
 
 
 def package(rules):
