@@ -6,18 +6,17 @@ import socket
 import subprocess
 import threading
 import time
-from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from gate.clients.pacing import Cancellation
 from gate.model.errors import BadInput, Unmeasurable
+from gate.targets.process_output import LastOutput
 from gate.targets.protocol import CannotStart
 
-LINES_KEPT = 30
-LONGEST_LINE = 4000
+USUAL_START = 20.0  # seconds
 GRACE = 2.0  # seconds between SIGTERM and SIGKILL
 _GATES_SECRETS = ("GITHUB_TOKEN", "AGENTCORE_EVAL_", "INPUT_")
 # The first line ends the whole process group when the gate's end of the pipe closes, even if the gate is killed.
@@ -40,7 +39,7 @@ class AgentProcess:
             **variables,
         }
         self._process: subprocess.Popen[str] | None = None
-        self._output: deque[str] = deque(maxlen=LINES_KEPT)
+        self._output = LastOutput({**os.environ, **variables})
         self._reader = threading.Thread(target=self._read_output, name="gate-agent-output", daemon=True)
         self._watcher = threading.Thread(target=self._cancel_when_it_ends, name="gate-agent", daemon=True)
 
@@ -64,14 +63,20 @@ class AgentProcess:
         self._reader.start()
         self._watcher.start()
 
-    def wait_until_listening(self, timeout: float) -> None:
-        deadline = time.monotonic() + timeout
+    def wait_until_listening(self, timeout: float, warn: Callable[[str], None] | None = None) -> None:
+        deadline, is_late_at = time.monotonic() + timeout, time.monotonic() + USUAL_START
         while not self._is_listening():
+            if warn and time.monotonic() > is_late_at:
+                warn(
+                    f"Nothing listens on port {self._address[1]} yet, and the gate waits up to {timeout:g} s. If the "
+                    "agent uses another port, give its address as agent-url. A reloader may be hiding a crash."
+                )
+                warn = None
             if time.monotonic() > deadline:
                 raise Unmeasurable(
                     f"The agent did not listen on port {self._address[1]} within {timeout:g} s. If it uses another "
                     "port, give its address as agent-url.",
-                    detail=self._last_output(),
+                    detail=self._output.described(),
                 )
             self._cancellation.sleep(0.02)
 
@@ -81,24 +86,26 @@ class AgentProcess:
         if not self._is_stopping:
             self._reader.join(0.2)
             cause = f"The agent's process ended with exit status {status}. agent-command must keep it running."
-            self._cancellation.cancel(CannotStart(cause, detail=self._last_output()))
+            self._cancellation.cancel(CannotStart(cause, detail=self._output.described()))
 
     def stop(self) -> None:
         if not (process := self._process):
             return
         self._is_stopping = True
-        self._signal(process.pid, signal.SIGTERM)
+        groups = {process.pid, *(_groups_under(process.pid) if process.returncode is None else ())}
+        self._signal(groups, signal.SIGTERM)
         self._reader.join(GRACE)  # the output ends when the last of its processes does
-        self._signal(process.pid, signal.SIGKILL)
+        self._signal(groups, signal.SIGKILL)
         self._watcher.join()
         self._reader.join(GRACE)
         assert process.stdin
         process.stdin.close()
 
     @staticmethod
-    def _signal(group: int, number: int) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, number)
+    def _signal(groups: set[int], number: int) -> None:
+        for group in groups:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(group, number)
 
     def _is_listening(self) -> bool:
         try:
@@ -110,9 +117,14 @@ class AgentProcess:
     def _read_output(self) -> None:
         assert self._process and self._process.stdout
         with self._process.stdout as output:
-            while line := output.readline(LONGEST_LINE):
-                self._output.append(line.rstrip("\n"))
+            self._output.follow(output)
 
-    def _last_output(self) -> str:
-        lines = self._output.copy()
-        return "\n".join(["Its last output was:", *lines]) if lines else "It printed nothing."
+
+def _groups_under(pid: int) -> Iterator[int]:
+    """The process groups of a process's descendants, some of which start their own. Only Linux lists them."""
+    with suppress(OSError):
+        for listed in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in map(int, listed.read_text().split()):
+                with suppress(ProcessLookupError):
+                    yield os.getpgid(child)
+                yield from _groups_under(child)

@@ -83,3 +83,27 @@ def test_the_agent_ends_even_if_the_gate_is_killed():
         assert eventually(lambda: Path("asked").exists() and Path("asked").read_text())
         process.kill()
     assert eventually(is_gone)
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "$SHOP_API_KEY",
+        "$(printf %3990s x) $SHOP_API_KEY",
+        "\"{'password': 'dotenv-hunter22'}\"",
+        "postgres://shop:hunter22@db/shop",
+        "Authorization: Bearer dotenv-hunter22",
+        "Incorrect key provided sk-proj-hunter22hunter22hunter22",
+    ],
+)
+def test_the_agents_own_secrets_are_kept_out_of_its_last_output(monkeypatch, printed):
+    monkeypatch.setenv("SHOP_API_KEY", "hunter22-of-the-shop")
+    report = gate.evaluate(**inputs(command=f"echo {printed}; echo \"KeyError: 'customer_id'\"; exit 1"))
+    assert "KeyError: 'customer_id'" in report.judgements[0].reason
+    assert not [path for path in Path("eval-results").glob("*.*") if "hunter22" in path.read_text()]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists a process's children")
+def test_a_child_in_a_session_of_its_own_is_stopped_too():
+    assert gate.evaluate(**inputs(command=f"setsid -w {sys.executable} agent.py; true")).verdict == "pass"
+    assert eventually(is_gone)
