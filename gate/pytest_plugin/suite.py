@@ -34,6 +34,7 @@ class SuitePlugin:
         self._config_file, self._folder = found.resolve(), Path.cwd()
         self._all: list[Case] = []
         self._selected: list[Case] = []
+        self._is_named = False  # whether the command line names a suite file, and so leaves out the others
         self._results: dict[str, ScenarioResult] = {}
         self.report: Report | None = None
         self.blames_a_test = False  # whether one of the selected scenarios did not pass
@@ -44,8 +45,9 @@ class SuitePlugin:
         relative = path.relative_to(self._folder) if path.is_relative_to(self._folder) else path
         return secrets_from_environment() | {"config": str(relative)}
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+    @cached_property
+    def _by_file(self) -> dict[Path, list[Case]]:
+        """The scenarios that the config file selects, by the file that holds them."""
         try:
             plan = make_plan(Settings.from_inputs(with_config(self._inputs).inputs))
             with Clients(plan.settings.region) as clients:
@@ -58,8 +60,23 @@ class SuitePlugin:
         by_file: dict[Path, list[Case]] = {}
         for case in self._all:
             by_file.setdefault((case.path or self._config_file).resolve(), []).append(case)
-        for path, its_cases in by_file.items():
-            items += session.genitems(SuiteFile.from_parent(session, path=path, cases=its_cases, plugin=self))
+        return by_file
+
+    def pytest_sessionstart(self) -> None:
+        self._by_file  # noqa: B018  # bad input is a usage error here, and would be a traceback during collection
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "SuiteFile | None":
+        """A suite file that is named on the command line, as in `evals/suite.yaml::refund`."""
+        if not (parent.session.isinitpath(file_path) and (cases := self._by_file.get(file_path.resolve()))):
+            return None
+        self._is_named = True
+        return SuiteFile.from_parent(parent, path=file_path, cases=cases, plugin=self)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        if not self._is_named:
+            for path, cases in self._by_file.items():
+                items += session.genitems(SuiteFile.from_parent(session, path=path, cases=cases, plugin=self))
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._selected = [item.case for item in session.items if isinstance(item, ScenarioTest)]
@@ -83,6 +100,11 @@ class SuitePlugin:
                 return run_gate(inputs, FrontEnd()).report
         except BadInput as error:
             pytest.exit(f"agentcore-eval: {error}", returncode=pytest.ExitCode.USAGE_ERROR)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """A skip or xfail mark on the scenario at fault must not turn the gate's verdict green."""
+        if self.report and self.report.verdict is not Verdict.PASS and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.report:

@@ -54,3 +54,19 @@ def test_without_its_flag_it_loads_nothing_of_the_gate(project, cloud):
         "    assert [m for m in sys.modules if m.split('.')[0] == 'gate'] == ['gate', 'gate.pytest_plugin']\n"
     )
     assert (project().returncode, cloud.calls) == (0, [])
+
+
+@pytest.mark.parametrize(("named", "status", "prompts"), [("suite.json::tea", 0, 1), ("suite.json", 1, 2)])
+def test_a_scenario_or_its_file_can_be_named(project, cloud, named, status, prompts):
+    assert (project("--agentcore-eval", named).returncode, len(cloud.received(INVOKE))) == (status, prompts)
+
+
+def test_a_mark_on_the_failing_scenario_leaves_the_exit_status_red(project):
+    Path("conftest.py").write_text("def pytest_collection_modifyitems(items):\n    items[-1].add_marker('skip')\n")
+    done = project("--agentcore-eval")
+    assert (done.returncode, "1 passed, 1 skipped" in done.stdout) == (1, True)
+
+
+def test_a_bad_suite_is_a_usage_error(project):
+    done = project("--agentcore-eval", suite=[{"promt": "p"}])
+    assert (done.returncode, "promt" in done.stderr, "Traceback" in done.stdout + done.stderr) == (4, True, False)
