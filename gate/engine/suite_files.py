@@ -1,16 +1,27 @@
 """The files that the `dataset` input names."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatch
 from glob import has_magic
 from pathlib import Path
 
 from gate.clients.files import files_at
+from gate.config.file import NAMES
 from gate.model.errors import BadInput
 from gate.suite.load import SUFFIXES
 
 # What the gate itself writes beside a suite, and what editors leave there.
-_NOT_SUITES = ("*.schema.json", "iam-*.json", "*.admission.json", "*.samples.jsonl", "agentcore-eval.*", ".*", "~$*")
+_NOT_SUITES = (
+    *NAMES,
+    "iam-policy.json",
+    "iam-trust.json",
+    "*.schema.json",
+    "*.admission.json",
+    "*.samples.jsonl",
+    ".*",
+    "~$*",
+)
 
 
 def suite_files(patterns: Sequence[str]) -> list[Path]:
@@ -21,7 +32,9 @@ def suite_files(patterns: Sequence[str]) -> list[Path]:
 def _files_at(pattern: str) -> list[Path]:
     if Path(pattern).is_file() or not (Path(pattern).is_dir() or has_magic(pattern)):
         return [Path(pattern)]  # reading it says what is wrong, if anything is
-    files = [path for path in files_at([pattern], "dataset", SUFFIXES) if path.suffix.lower() in SUFFIXES]
+    files: list[Path] = []
+    with suppress(BadInput):  # the message below says more
+        files = [path for path in files_at([pattern], "dataset", SUFFIXES) if path.suffix.lower() in SUFFIXES]
     if not (suites := [path for path in files if not any(fnmatch(path.name, other) for other in _NOT_SUITES)]):
         raise BadInput(f"dataset: {pattern} leads to no suite file. Its name must end in one of {', '.join(SUFFIXES)}.")
     return suites

@@ -23,6 +23,7 @@ def command(prompts: tuple[str, ...], identity: str | None, full: bool, **option
     No suite is needed. If there is one, its payload and stubs are used. The last run's reports stay as they are.
     """
     from gate.authoring.ask import ask
+    from gate.model.results import Status
     from gate.report.conversation import trial_lines
     from gate.report.terminal import Terminal
     from gate.report.text import without_commands
@@ -31,7 +32,8 @@ def command(prompts: tuple[str, ...], identity: str | None, full: bool, **option
     with tempfile.TemporaryDirectory() as folder:
         report = ask(prompts, identity, inputs_from(options) | {"output-dir": folder}, terminal)
     terminal.end_progress()
-    trials = [trial for scenario in report.scenarios for trial in scenario.trials if trial.turns]
+    held = (trial for scenario in report.scenarios for trial in scenario.trials if trial.turns)
+    trials = [t.replace(judgements=tuple(j for j in t.judgements if j.status is not Status.PASS)) for t in held]
     click.echo(
         without_commands("\n".join(line for trial in trials for line in trial_lines(trial, in_full=full)).strip())
     )
