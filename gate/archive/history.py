@@ -37,7 +37,7 @@ class History:
             raise BadInput(f"baseline: {settings.baseline} needs the archive input too.")
         self._named_branch = (branch.strip() or None) if self._compares_with_archive else None
         self.baseline: Baseline | None = None
-        self._past: list[Manifest] = []
+        self._past: dict[ArchivedRun, Manifest] = {}  # oldest first
         self._previous: str | None = None
         if self._archive:
             with _using_the_archive():
@@ -57,6 +57,7 @@ class History:
         began = any(not j.status.missing for scenario in findings.scenarios for j in scenario.judgements())
         if began and self._archive and self._compares_with_archive:
             try:
+                self._look_for_the_same_evaluators(self._archive, findings)
                 self._look_under_other_names(self._archive, findings)
             except GateError as error:
                 findings = _with(findings, unmeasured("archive", f"No baseline could be read. {error}"))
@@ -69,13 +70,22 @@ class History:
         for folders in baseline_folders(self._checkout, self._named_branch):
             places = (f"{folder}/{gate}" for folder in folders for gate in self._compared_gates)
             runs = runs or sorted(run for place in places for run in archive.entries(place))
-        self._past = archive.manifests(runs[-RUNS_REMEMBERED:])
+        self._past = dict(zip(runs[-RUNS_REMEMBERED:], archive.manifests(runs[-RUNS_REMEMBERED:]), strict=True))
         if runs and self._compares_with_archive:
-            self.baseline = self._baseline_at(archive, runs[-1], self._past[-1])
+            self.baseline = self._baseline_at(archive, runs[-1], self._past[runs[-1]])
         if self._folder:
             own = [run for run in runs if (run.folder, run.gate) == (self._folder, self._gate)]
             own = own or archive.entries(f"{self._folder}/{self._gate}")
             self._previous = own[-1].id if own else None
+            if own and self._is_overtaken_by(archive, own[-1]):
+                self._folder = None
+
+    def _is_overtaken_by(self, archive: Archive, newest: ArchivedRun) -> bool:
+        """Whether this is a re-run of an old workflow run, which must not take a later commit's place as baseline."""
+        if self._checkout.attempt == 1:
+            return False
+        ours, theirs = self._checkout.run_id or "", archive.report(newest, archive.manifest(newest)).run.run_id or ""
+        return ours.isdecimal() and theirs.isdecimal() and int(ours) < int(theirs)
 
     def _baseline_at(self, archive: Archive, run: ArchivedRun, manifest: Manifest) -> Baseline:
         # A regression becomes the standard only once a later commit builds on it in the base branch.
@@ -83,6 +93,14 @@ class History:
         base = self._named_branch or checkout.base_branch or checkout.branch
         is_of_the_base = run.folder != LOCAL and report.run.branch == base
         return Baseline.of(report, run.id, is_rerun=not is_of_the_base or manifest.commit == checkout.commit)
+
+    def _look_for_the_same_evaluators(self, archive: Archive, findings: Findings) -> None:
+        """Pass over newer runs that share no evaluator with this one, such as a quick run of the checks alone."""
+        wanted = {(criterion.id, criterion.fingerprint) for criterion in findings.criteria if criterion.averaged}
+        if not self.baseline or wanted & {(c.id, c.fingerprint) for c in self.baseline.findings.criteria}:
+            return
+        if alike := [run for run, manifest in self._past.items() if wanted & manifest.definitions.items()]:
+            self.baseline = self._baseline_at(archive, alike[-1], self._past[alike[-1]])
 
     def _look_under_other_names(self, archive: Archive, findings: Findings) -> None:
         """Take the baseline from the gate that has most of these scenarios, if the suite was renamed or moved."""
@@ -101,7 +119,7 @@ class History:
     def _report(self, findings: Findings, comparison: Comparison | None) -> Report:
         report = conclude(findings, comparison)
         return report.replace(
-            history=tuple(_past_run(manifest, findings) for manifest in self._past),
+            history=tuple(_past_run(manifest, findings) for manifest in self._past.values()),
             not_compared=self._why_there_is_no_baseline(),
             kept_baseline=self.baseline.kept_by(report) if self.baseline and self._settings.baseline else None,
         )

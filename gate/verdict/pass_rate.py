@@ -57,7 +57,7 @@ def on_checks(trial: Trial, checks: Collection[str]) -> Trial:
 
 
 def _fingerprint_of(check: Check) -> str:
-    return fingerprint(check, check.source)
+    return fingerprint(check.replace(name=None), check.source)  # what reports call it changes nothing
 
 
 def _is_about_answering(judgement: Judgement) -> bool:

@@ -140,3 +140,32 @@ def test_repeats_are_separate_samples_even_with_an_archive_full_of_answers(gate,
     for _ in range(2):
         gate.run(["tea?"], repeats=5, archive="archive", baseline="archive", **QUICK)
     assert len(cloud.turns) == cloud.judged == 10
+
+
+def test_a_rerun_of_an_old_push_does_not_become_the_baseline(gate, cloud):
+    inputs = {"archive": "archive", "baseline": "archive"} | LENIENT
+    on_branch(gate)
+    for run, attempt, score in (("1", "1", 0), ("2", "1", 1), ("1", "2", 0)):
+        gate.variables |= {"RUN_ID": run, "RUN_ATTEMPT": attempt, "SHA": run * 40}
+        cloud.scripts.clear()
+        cloud.scripts.default_factory = lambda score=score: Script(score=score)
+        gate.run(SUITE, **inputs)
+    on_pull_request(gate)
+    assert gate.run(SUITE, **inputs).status == FAIL
+
+
+def test_a_rerun_of_the_newest_push_does_become_the_baseline(gate):
+    on_branch(gate)
+    gate.run(SUITE, archive="archive", **QUICK)
+    gate.variables["RUN_ATTEMPT"] = "2"
+    gate.run(SUITE, archive="archive", **QUICK)
+    assert len(list((gate.workspace / "archive/runs/branches").rglob("*.json"))) == 2
+
+
+def test_a_newer_run_with_other_evaluators_hides_no_regression(gate, cloud):
+    on_branch(gate)
+    gate.run(SUITE, archive="archive", **LENIENT)
+    gate.run(SUITE, archive="archive", **LENIENT | {"evaluators": "helpfulness"})
+    on_pull_request(gate)
+    break_the_agent(cloud)
+    assert gate.run(SUITE, archive="archive", baseline="archive", **LENIENT).status == FAIL

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.in_process import Judge, evaluate
+from tests.in_process import Agent, Judge, evaluate
 
 pytestmark = pytest.mark.usefixtures("folder")
 PROMPTS = [f"p{n}" for n in range(40)]
@@ -26,3 +26,12 @@ def test_scenarios_that_share_a_prompt_keep_their_own_counterparts():
     changes = evaluate(edited, judge=Judge(), baseline=BASELINE).comparison.exam_changes
     assert "Scenarios edited, and so not compared: q2." in changes
     assert not [change for change in changes if "renamed" in change]
+
+
+def test_giving_a_check_a_name_hides_no_drop_in_the_pass_rate():
+    def suite(**more):
+        return {"pass_rate": 0.7, "checks": [{"contains": "fine"} | more], "scenarios": PROMPTS}
+
+    evaluate(suite())
+    worse = Agent(lambda prompt, _: "No." if prompt in PROMPTS[:7] else "Fine.")
+    assert evaluate(suite(name="is-polite"), worse, baseline=BASELINE).verdict == "fail"
