@@ -43,8 +43,6 @@ class Example:
         """What a run with a judge must advise where the spans hold too little to decide. The page explains each."""
         if (self.setup.agent, self.setup.tracing, self.case.needs) == ("langgraph", "adot", "hook"):
             return "trace with OpenInference"
-        if (self.setup.name, self.case.name) == ("google-adk-whole", "reasoning"):
-            return "rewrites_replies"
         return None
 
     @property
