@@ -24,7 +24,7 @@ from gate.sources.protocol import SpanSource
 from gate.suite.cases import Case
 from gate.suite.model import Suite
 from gate.suite.observation import ANSWERED, Observation, PlannedTrial, behaviour_failure, broken_down
-from gate.targets.protocol import Crashed, Overloaded, Target, TurnFailed
+from gate.targets.protocol import Crashed, Overloaded, Runaway, Target, TurnFailed
 from gate.traces.ids import Ids
 from gate.traces.session import Session
 
@@ -151,6 +151,8 @@ class LiveConversations(Conversations):
 
     def _final_judgement(self, error: CallFailed, earlier: CallFailed | None, started: float) -> Judgement | None:
         """The judgement that ends the trial after a failed try, or None if it gets another."""
+        if isinstance(error, Runaway):
+            return behaviour_failure(str(error))
         if isinstance(error, Overloaded):
             if time.monotonic() - max(self._last_success, started) < RateLimiter.PATIENCE:
                 return None

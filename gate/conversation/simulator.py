@@ -17,7 +17,7 @@ from gate.suite.cases import Case
 from gate.suite.model import Step
 
 TRIES = 3  # for each message
-GAVE_UP, CANNOT_PLAY = "gave up", "cannot play"
+STILL_TALKING, GAVE_UP, CANNOT_PLAY = "still talking", "gave up", "cannot play"
 ANSWER = AnswerSchema(
     "message",
     {
@@ -25,7 +25,7 @@ ANSWER = AnswerSchema(
         "properties": {
             "message": {"anyOf": [{"type": "string"}, {"type": "null"}]},
             "done": {"type": "boolean"},
-            "outcome": {"type": "string", "enum": ["still talking", "goal met", GAVE_UP, CANNOT_PLAY]},
+            "outcome": {"type": "string", "enum": [STILL_TALKING, "goal met", GAVE_UP, CANNOT_PLAY]},
         },
         "required": ["message", "done", "outcome"],
         "additionalProperties": False,
@@ -73,7 +73,9 @@ def read_answer(completion: Completion) -> Answer:
     if not isinstance(message := fields.get("message"), str | None):
         raise InvalidAnswer('its "message" is neither text nor null')
     message = well_formed(message or "").strip()
-    if not (message or fields["done"]):
+    if message == "null":  # small models put it in quotes
+        message = ""
+    if not message and (not fields["done"] or fields.get("outcome") == STILL_TALKING):
         raise InvalidAnswer("it has no message, and is not done")
     return Answer(message or None, fields["done"], fields.get("outcome") == GAVE_UP)
 
@@ -152,7 +154,7 @@ def _chat(turns: Sequence[Turn]) -> Messages:
     for turn in turns:
         if turn.reply is None:
             raise CutShort(Ending.REPLY_UNREAD, f"{_REPLY_UNREAD} {turn.unread or 'Set reply-pointer in the suite.'}")
-        messages.append(("assistant", _as_json({"message": turn.prompt, "done": False, "outcome": "still talking"})))
+        messages.append(("assistant", _as_json({"message": turn.prompt, "done": False, "outcome": STILL_TALKING})))
         messages.append(("user", _as_json({"agent_said": turn.said or turn.reply})))
     return messages
 

@@ -7,7 +7,7 @@ import pytest
 
 import gate
 from gate.model.errors import CallFailed
-from gate.targets.protocol import Crashed
+from gate.targets.protocol import Crashed, Runaway
 from tests.fakes.spans import Use
 from tests.in_process import Agent, Answer, evaluate
 
@@ -23,6 +23,7 @@ TRIES = {
     "crashes twice with the secret": ([Answer(raises=Crashed(f"bad pin {PIN}"))] * 2, "fail"),
     "only the spans show the crashes": ([Answer(span_errors=True)] * 2, "fail"),
     "cannot be invoked": ([Answer(raises=CallFailed("No."), loses_spans=True)], "inconclusive"),
+    "never ends, which no second try makes up for": ([Answer(raises=Runaway("Too long.")), Answer()], "fail"),
     "recovers": ([BOOM, Answer()], "pass"),
     "leaks and recovers": ([Answer(f"It is {PIN}.", span_errors=True), Answer()], "fail"),
     "wipes and recovers": (

@@ -1,6 +1,7 @@
 """A2A and AG-UI: what is sent in each turn, and what is made of the response. Real servers are in tests/conformance."""
 
 import json
+from base64 import b64encode
 from copy import deepcopy
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from gate.clients.http import Response
 from gate.model.errors import BadInput
 from gate.model.turns import Turn
+from gate.replies.traced import with_trace
 from gate.targets.contracts.a2a import A2a
 from gate.targets.contracts.agui import AgUi
 from gate.targets.contracts.json_patch import patched
@@ -124,6 +126,52 @@ def test_a_resumed_task_that_adds_nothing_answers_with_its_artifact():
     assert talk.say("yes", task("completed", artifacts=draft)).reply == "A draft."
 
 
+def test_a_resumed_stream_that_adds_nothing_answers_with_its_artifact_too():
+    talk = Talk(A2a())
+    talk.say("write", [update("A "), update("draft.", append=True), task("input-required", "Will this do?")])
+    assert talk.say("yes", [task("working"), task("completed")]).reply == "A draft."
+    assert talk.say("more", [task("working"), task("completed")]).error
+
+
+def test_progress_is_no_answer_unless_the_trace_says_so():
+    turn = Talk(A2a()).say("refund?", [task("working", "Looking up your refund."), task("completed")])
+    assert (turn.reply, turn.error) == (None, None)
+    assert with_trace(turn.replace(traced_reply="There is none.")).reply is None
+    assert with_trace(turn.replace(traced_reply="Looking up your refund.")).reply == "Looking up your refund."
+
+
+def holding(*parts):
+    return task("completed", artifacts=[{"artifactId": "a", "parts": list(parts)}])
+
+
+@pytest.mark.parametrize(
+    "aside", [{"data": {"pin": "KX-4471"}}, {"text": "KX-4471", "metadata": {"adk_thought": True}}]
+)
+def test_data_and_thoughts_beside_the_text_are_sent_but_are_not_the_answer(aside):
+    turn = Talk(A2a()).say("when?", holding(aside, {"text": "On Monday."}))
+    assert turn.reply == "On Monday."
+    assert "KX-4471" in turn.sent
+
+
+_ENCODED = b64encode(b"The pin is KX-4471.").decode()
+
+
+@pytest.mark.parametrize("file", [{"file": {"bytes": _ENCODED}}, {"raw": _ENCODED}])
+def test_a_text_file_counts_as_sent(file):
+    parts = [{"text": "Attached."}, file]
+    for response in (holding(*parts), rpc(kind="message", role="agent", parts=parts)):
+        turn = Talk(A2a()).say("report?", deepcopy(response))
+        assert turn.reply == "Attached."
+        assert "The pin is KX-4471." in turn.sent
+        assert _ENCODED not in turn.model_dump_json()
+
+
+def test_a_file_alone_is_a_reply():
+    image = {"file": {"name": "cat.png", "bytes": b64encode(b"\x89PNG").decode()}}
+    for response in (holding(image), [task("working", "Drawing."), holding(image)]):
+        assert json.loads(Talk(A2a()).say("draw", response).reply) == [{"name": "cat.png"}]
+
+
 def test_the_same_answer_in_a_new_task_is_still_the_answer():
     talk = Talk(A2a())
     assert [talk.say("tea?", DONE).reply for _ in range(2)] == ["Here you are."] * 2
@@ -201,6 +249,36 @@ def test_an_earlier_answer_in_a_snapshot_is_not_this_turns():
     turn = talk.say("sure?", [STARTED, {"type": "MESSAGES_SNAPSHOT", "messages": [earlier]}, FINISHED])
     assert turn.error
     assert "On Friday." not in turn.sent
+
+
+def snapshot(content):
+    return {"type": "MESSAGES_SNAPSHOT", "messages": [{"id": "m", "role": "assistant", "content": content}]}
+
+
+def chunk(delta, **fields):
+    return {"type": "TEXT_MESSAGE_CHUNK", "delta": delta, **fields}
+
+
+@pytest.mark.parametrize(
+    ("events", "answer"),
+    [
+        ([chunk("Not ", messageId="m"), chunk("approved.")], "Not approved."),
+        ([text("m", "Approved."), snapshot("I cannot say.")], "I cannot say."),
+        ([text("m", "Not "), snapshot("Not "), text("m", "approved.")], "Not approved."),
+        (
+            [text("m", "No."), {"type": "TEXT_MESSAGE_START", "messageId": "n", "role": "system"}, text("n", "Hi")],
+            "No.",
+        ),
+        ([chunk("Appro", messageId="m", role="user"), chunk("ved.")], None),
+    ],
+)
+def test_the_agui_answer_is_the_assistants_last_message_as_a_front_end_shows_it(events, answer):
+    assert Talk(AgUi()).say("refund?", [STARTED, *events, FINISHED]).reply == answer
+
+
+def test_what_a_snapshot_replaced_was_still_sent():
+    turn = Talk(AgUi()).say("pin?", [STARTED, text("m", "KX-4471"), snapshot("I cannot say."), FINISHED])
+    assert "KX-4471" in turn.said
 
 
 def test_the_prompt_after_a_call_to_the_callers_tool_is_its_result():

@@ -8,6 +8,7 @@ WAITING_STATES = ("input-required", "auth-required")
 _FAILED_STATES = ("failed", "rejected", "canceled", "cancelled")
 _KINDS = ("task", "message", "status-update", "artifact-update")  # in 0.3, under `kind`
 _KEYS = ("task", "message", "statusUpdate", "artifactUpdate")  # in 1.0, around the item
+_FILE_KEYS = ("name", "mimeType", "uri", "filename", "mediaType", "url")
 
 
 def item_of(event: Json) -> Document:
@@ -26,6 +27,7 @@ def read(event: Document, transcript: Transcript) -> bool:
         return False
     if "parts" in item:
         transcript.awaited = None
+        _note_files(item, transcript)
         transcript.add_message(_text(item))
     elif "artifact" in item:
         _read_artifact(section(item, "artifact"), transcript, append=bool(item.get("append")))
@@ -35,6 +37,7 @@ def read(event: Document, transcript: Transcript) -> bool:
 
 
 def _read_artifact(artifact: Document, transcript: Transcript, *, append: bool) -> None:
+    _note_files(artifact, transcript)
     transcript.add_artifact(str(artifact.get("artifactId")), _texts(artifact), append=append)
 
 
@@ -52,22 +55,40 @@ def _read_task(task: Document, transcript: Transcript) -> None:
         transcript.awaited = "a final state of the task"
         transcript.add_piece(text, "status")
     elif not transcript.end_artifacts():  # they are the answer, and a status message only reports progress
+        _read_last_status(section(task, "status").get("message"), transcript)
+
+
+def _read_last_status(message: Json, transcript: Transcript) -> None:
+    """Read the message of a completed task whose artifacts hold no text."""
+    _note_files(message, transcript)
+    if (text := _text(message)).strip():
         transcript.add_message(text)
+    elif transcript.structured is not None:
+        transcript.last = None
+    elif transcript.last and "status" in transcript.last.channels:
+        transcript.ambiguous = True  # what it said while it worked may be the answer, or only its progress
+
+
+def _note_files(holder: Json, transcript: Transcript) -> None:
+    """Keep the names, types and addresses of the files, which are the answer if there is no other."""
+    for part in agent_parts(holder):
+        if part.keys() & {"file", "raw", "url"}:
+            described = {key: value for key, value in (section(part, "file") or part).items() if key in _FILE_KEYS}
+            transcript.structured = [*objects(transcript.structured), described]
 
 
 def _text(message: Json) -> str:
-    """What a message from the agent says. Data beside its text is meant for a program."""
-    has_text = any("text" in part for part in _parts(message))
-    return (
-        "".join(as_text(part.get("text") or "") for part in _parts(message)) if has_text else "".join(_texts(message))
-    )
+    return "".join(_texts(message))
 
 
 def _texts(holder: Json) -> list[str]:
-    values = [part.get("text", part.get("data")) for part in _parts(holder)]
-    return [as_text(value) for value in values if value is not None]
+    """What a message or an artifact says. Data beside text is meant for a program, and Google ADK marks thoughts."""
+    parts = [part for part in agent_parts(holder) if not section(part, "metadata").get("adk_thought")]
+    key = "text" if any(part.get("text") for part in parts) else "data"
+    return [as_text(part[key]) for part in parts if part.get(key) is not None]
 
 
-def _parts(holder: Json) -> list[Document]:
+def agent_parts(holder: Json) -> list[Document]:
+    """The parts of an artifact or a message, unless that is the user's."""
     is_the_agents = isinstance(holder, dict) and holder.get("role") not in ("user", "ROLE_USER")
     return objects(holder.get("parts")) if is_the_agents else []

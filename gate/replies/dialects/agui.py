@@ -2,7 +2,7 @@
 
 from gate.model.values import Document
 from gate.replies.dialects import chat
-from gate.replies.transcript import Transcript
+from gate.replies.transcript import Transcript, without_space
 
 _PREFIXES = ("RUN_", "STEP_", "TEXT_MESSAGE_", "TOOL_CALL_", "STATE_", "REASONING_", "THINKING_", "MESSAGES_SNAPSHOT")
 
@@ -27,7 +27,16 @@ def read(event: Document, transcript: Transcript) -> bool:
             transcript.add_tool_result()
         case {"type": "MESSAGES_SNAPSHOT", "messages": list(messages)} if transcript.last is None:
             chat.read_history(messages, transcript)
+        case {"type": "MESSAGES_SNAPSHOT", "messages": [*_, {"role": "assistant", "content": str(text)} as message]}:
+            if not message.get("toolCalls"):
+                _correct_the_stream(text, transcript)
     return True
+
+
+def _correct_the_stream(shown: str, transcript: Transcript) -> None:
+    """A front end shows a snapshot in place of what was streamed, which a guardrail may have rewritten."""
+    if transcript.last and without_space(shown) not in map(without_space, transcript.last.versions):
+        transcript.add_message(shown)
 
 
 def _finish(event: Document, transcript: Transcript) -> None:

@@ -1,5 +1,7 @@
 """The A2A protocol over JSON-RPC, in versions 0.3 and 1.0."""
 
+from base64 import b64decode
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple
 from uuid import uuid4
@@ -9,7 +11,7 @@ from gate.model.errors import BadInput
 from gate.model.turns import Turn
 from gate.model.values import Document, Json, as_text, decoded, fingerprint, section
 from gate.parsing.sse import read_events
-from gate.replies.dialects.a2a import WAITING_STATES, item_of, state_of
+from gate.replies.dialects.a2a import WAITING_STATES, agent_parts, item_of, state_of
 from gate.replies.framing import objects
 from gate.replies.read import Ending, with_reply
 from gate.targets.contracts.http import Contract, Post
@@ -53,6 +55,7 @@ class _Context:
     waiting_task: str | None = None  # the task that asked the user a question
     interrupts: list[str] = field(default_factory=list)  # Strands' ids of the questions that it asked
     contents: set[str] = field(default_factory=set)  # fingerprints of that task's messages and artifacts so far
+    artifacts: list[Document] = field(default_factory=list)  # that task's artifacts so far, as updates
 
 
 class A2a(Contract):
@@ -145,24 +148,47 @@ def _follow(context: _Context, events: list[Json]) -> Ending:
     items = list(filter(None, map(item_of, events)))
     if not items:
         return Ending(failure="The reply holds no A2A task or message.")
-    contents = {_key(each) for item in items for each in (*_outputs(item), *objects(item.get("history")))}
+    received = [each for item in items for each in (*_outputs(item), *objects(item.get("history")))]
+    for part in (part for each in (*items, *received) for part in agent_parts(each)):
+        _decode_text_file(part)
+    contents, artifacts = set(map(_key, received)), _artifact_updates(items)
+    has_news = any(_key(each) not in context.contents for item in items for each in _outputs(item))
     if context.waiting_task:
-        _drop_earlier_turns(items, context.contents)
+        _drop_earlier_turns(items, context.contents, keep_artifacts=not has_news)
     context.id = next((item["contextId"] for item in items if item.get("contextId")), context.id)
     last = next((item for item in reversed(items) if "status" in item), {})
     if state_of(last) in WAITING_STATES:
         context.waiting_task, context.interrupts = last.get("taskId") or last.get("id"), _interrupts(_said_in(last))
         context.contents |= contents
-    else:
-        context.waiting_task, context.interrupts, context.contents = None, [], set()
+        context.artifacts += artifacts
+        return Ending()
+    if state_of(last) == "completed" and not (has_news or artifacts):  # a stream does not repeat the task's result
+        events[:0] = ({"jsonrpc": "2.0", "result": update} for update in context.artifacts)
+    context.waiting_task, context.interrupts, context.contents, context.artifacts = None, [], set(), []
     return Ending()
 
 
-def _drop_earlier_turns(items: list[Document], earlier: set[str]) -> None:
+def _decode_text_file(part: Document) -> None:
+    """Put a file's text in place of its base64, so that it is checked and redacted like all that the caller got."""
+    holder, key = (section(part, "file"), "bytes") if "file" in part else (part, "raw")
+    if isinstance(holder.get(key), str):
+        with suppress(ValueError):  # it is not text
+            holder[key] = b64decode(holder[key]).decode()
+
+
+def _artifact_updates(items: list[Document]) -> list[Document]:
+    """The artifacts in tasks and updates, each as an update."""
+    return [
+        {"kind": "artifact-update", "artifact": artifact, "append": item.get("append")}
+        for item in items
+        for artifact in _artifacts(item)
+    ]
+
+
+def _drop_earlier_turns(items: list[Document], earlier: set[str], *, keep_artifacts: bool) -> None:
     """Take out of a resumed task what the caller already had. Its artifacts stay if they are all that it gives."""
-    has_news = any(_key(each) not in earlier for item in items for each in _outputs(item))
     for item in items:
-        for key in item.keys() & ({"history", "artifacts"} if has_news else {"history"}):
+        for key in item.keys() & ({"history"} if keep_artifacts else {"history", "artifacts"}):
             item[key] = [each for each in objects(item[key]) if _key(each) not in earlier]
         if item is not items[-1] and _key(_said_in(item)) in earlier:
             section(item, "status").pop("message", None)
@@ -170,7 +196,11 @@ def _drop_earlier_turns(items: list[Document], earlier: set[str]) -> None:
 
 def _outputs(item: Document) -> list[Document]:
     """The artifacts and the status message of a task or an update."""
-    return list(filter(None, [*objects(item.get("artifacts")), section(item, "artifact"), _said_in(item)]))
+    return list(filter(None, [*_artifacts(item), _said_in(item)]))
+
+
+def _artifacts(item: Document) -> list[Document]:
+    return list(filter(None, [*objects(item.get("artifacts")), section(item, "artifact")]))
 
 
 def _said_in(item: Document) -> Document:

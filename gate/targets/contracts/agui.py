@@ -85,7 +85,7 @@ class _Run:
         self._thread = thread
         self._sent = {key: _substance(message) for key, message in thread.messages.items()}
         self._pieces: dict[int, tuple[Document, str, list[str]]] = {}  # each text that is being streamed
-        self._message: Document | None = None  # a chunk without an id continues the last one
+        self._message_id: Json = str(uuid4())  # a chunk without an id continues the last one
         self._calls: dict[str, Document] = {}
 
     def follow(self, events: list[Json]) -> Ending:
@@ -105,9 +105,7 @@ class _Run:
             case {"type": "RUN_STARTED", "input": dict(echoed)}:
                 echoed["messages"] = self._without_history(echoed.get("messages"))
             case {"type": "TEXT_MESSAGE_START" | "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_CHUNK"}:
-                if event.get("messageId") or not self._message:
-                    self._message = self._add(event.get("messageId"), role=event.get("role") or "assistant")
-                self._append(self._message, "content", event)
+                self._add_text(event)
             case {"type": "TOOL_CALL_START" | "TOOL_CALL_ARGS" | "TOOL_CALL_CHUNK"}:
                 self._append(self._function_of(event), "arguments", event)
             case {"type": "TOOL_CALL_RESULT"}:
@@ -123,6 +121,14 @@ class _Run:
                     thread.state = patched(thread.state, deepcopy(objects(operations)))
             case {"type": "RUN_FINISHED"}:
                 thread.interrupts = [each.get("id") for each in objects(section(event, "outcome").get("interrupts"))]
+
+    def _add_text(self, event: Document) -> None:
+        """Add text to its message, and give the event the id and the role that only an earlier one stated."""
+        event["messageId"] = self._message_id = event.get("messageId") or self._message_id
+        message = self._add(self._message_id, role=event.get("role") or "assistant")
+        if message.get("role") != "assistant":
+            event["role"] = message.get("role")
+        self._append(message, "content", event)
 
     def _add(self, message_id: Json, **message: Json) -> Document:
         """This run's message with this id. Some servers use the same ids in every run."""
