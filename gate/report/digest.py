@@ -137,6 +137,16 @@ def _reasons_for_its_status(scenario: ScenarioResult, averaged: Mapping[str, Cri
                 yield Finding(scenario, trial, judgement)
 
 
+def flaky(report: Report) -> list[str]:
+    """The ids of the scenarios that passed in some repeats and failed in others."""
+    return [scenario.id for scenario in report.scenarios if scenario.flaky]
+
+
+def never_passed(report: Report) -> list[str]:
+    """The ids of the repeated scenarios that failed, and passed in no repeat."""
+    return [s.id for s in report.scenarios if len(s.trials) > 1 and s.failed and not s.passed]
+
+
 def lower_scores(report: Report) -> list[str]:
     """The ids of the scenarios that did worse than in the baseline, other than those that newly fail."""
     if not (report.comparison and report.scenario_changes):

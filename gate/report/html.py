@@ -41,7 +41,7 @@ def page(report: Report) -> bytes:
     gates = overview.gates(report)
     tools, access = digest.access_table(report)
     pieces = (
-        _environment()
+        page_environment()
         .get_template("page.html.j2")
         .generate(
             report=report,
@@ -67,7 +67,7 @@ def page(report: Report) -> bytes:
 
 
 @cache
-def _environment() -> Environment:
+def page_environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(PARTS),
         bytecode_cache=CompiledTemplates(Path(__file__)),

@@ -39,7 +39,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 @cache
-def _environment() -> _Sandbox:
+def comment_environment() -> _Sandbox:
     environment = _Sandbox(
         loader=FileSystemLoader(TEMPLATES),
         bytecode_cache=CompiledTemplates(Path(__file__)),
@@ -71,9 +71,9 @@ class Markdown:
     @cached_property
     def _template(self) -> Template:
         if not self.own_template:
-            return _environment().get_template("comment.md.j2")
+            return comment_environment().get_template("comment.md.j2")
         try:
-            return _environment().from_string(read_text(self.own_template))
+            return comment_environment().from_string(read_text(self.own_template))
         except TemplateSyntaxError as error:
             raise BadInput(f"template: {self.own_template}, line {error.lineno}: {error.message}") from None
 
@@ -106,6 +106,8 @@ class Markdown:
                 worst=shortfalls[: min(rows, WORST_SHOWN)],
                 unwell=len(shortfalls),
                 advisory=advisory,
+                flaky=digest.flaky(report),
+                never_passed=digest.never_passed(report),
                 lower=digest.lower_scores(report),
                 tools=tools[:rows],
                 access=access,
@@ -121,7 +123,7 @@ class Markdown:
 
     def refusal(self, message: str, commit: str | None) -> str:
         return (
-            _environment()
+            comment_environment()
             .get_template("bad_input.md.j2")
             .render(message=Markup(markdown_prose(message, 4000)), commit=commit, run_url=self._link)
             + "\n"

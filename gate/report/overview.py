@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from gate.model.results import CheckResult, EvaluatorResult, Kind, PastRun, Report, Status
 from gate.report.digest import lower_scores, worth_reading
-from gate.report.wording import State, check_counts, evaluator_score, scenario_state, state_of
-from gate.verdict.scores import rounded, scenario_means, shown
+from gate.report.wording import State, check_counts, evaluator_facts, scenario_state, state_of
+from gate.verdict.scores import rounded, scenario_means
 
 WORST_FIRST: tuple[State, ...] = ("fail", "undecided", "skipped", "pass", "not covered")
 WORST_SHOWN = 5
@@ -67,7 +67,7 @@ def gates(report: Report) -> list[Gate]:
     found = [
         *_of_the_run(report),
         *(_evaluator(result, report) for result in report.evaluators),
-        *(_check(check) for check in report.checks if not check.in_pass_rate),
+        *(_check(check, report) for check in report.checks),
     ]
     return sorted(found, key=lambda gate: WORST_FIRST.index(gate.state))
 
@@ -127,10 +127,7 @@ def _of_the_run(report: Report) -> Iterator[Gate]:
 def _evaluator(result: EvaluatorResult, report: Report) -> Gate:
     if result.status == "not covered":
         return Gate(result.id, result.kind, "not covered", "applied to no scenario")
-    score = f"pass rate {evaluator_score(result)}" if result.kind is Kind.CODE else evaluator_score(result)
-    needs = shown(result.threshold) if result.averaged else "every one"
-    detail = f"{score}, " if result.scored else ""
-    detail += f"needs {needs}, scored {result.scored} of {result.due}"
+    detail = evaluator_facts(result)
     if result.averaged and report.run.gate_on == "interval":
         detail += "; its whole interval must pass"
     own_state = state_of(result.status)
@@ -147,9 +144,13 @@ def _states_on_critical_scenarios(result: EvaluatorResult, report: Report) -> li
     return [state_of(rounded(mean).against(result.threshold)) for mean in means.values()]
 
 
-def _check(check: CheckResult) -> Gate:
+def _check(check: CheckResult, report: Report) -> Gate:
     detail = check_counts(check)
     if check.advisory or not detail:
         why = f"advisory, so it gates nothing; {detail}" if detail else "applied to no scenario"
         return Gate(check.id, check.kind, "not covered", why)
-    return Gate(check.id, check.kind, state_of(check.outcome), detail)
+    state = state_of(check.outcome)
+    if check.in_pass_rate:  # it fails the run only as far as the rate does
+        rate = [state_of(result.status) for result in report.evaluators if result.kind is Kind.CODE]
+        state, detail = max([state, *rate], key=WORST_FIRST.index), f"{detail}; counts in the pass rate"
+    return Gate(check.id, check.kind, state, detail)

@@ -14,7 +14,7 @@ from gate.model.results import EvaluatorResult, Judgement, Report, ScenarioResul
 from gate.model.turns import Turn
 from gate.model.values import Document, Json, as_text
 from gate.report import wording
-from gate.report.digest import Shortfall, shortfalls
+from gate.report.digest import Shortfall, flaky, shortfalls
 from gate.verdict.scores import due_of, mean_of, rounded, shown, trial_scores
 
 Evaluators = Mapping[str, EvaluatorResult]  # those that applied to something, by id
@@ -63,7 +63,7 @@ def _flags(report: Report) -> dict[str, list[str]]:
     flagged = {
         "newly failing": comparison.newly_failing if comparison else (),
         "newly passing": comparison.newly_passing if comparison else (),
-        "flaky": [scenario.id for scenario in scenarios if scenario.flaky],
+        "flaky": flaky(report),
         "advisory failure": [scenario.id for scenario in scenarios if has_advice and _has_advisory_failure(scenario)],
         "critical": [scenario.id for scenario in scenarios if scenario.critical],
     }
@@ -182,7 +182,7 @@ def _judgement(judgement: Judgement, evaluator: EvaluatorResult | None) -> Docum
     threshold = evaluator.threshold if evaluator else 0
     return _present(
         evaluator=judgement.evaluator,
-        title="all checks hold" if judgement.is_pass_rate else wording.title(judgement),
+        title=wording.title(judgement),
         state=wording.state_of(judgement.status),
         kind=judgement.kind,
         score=None if judgement.score is None else shown(judgement.score, threshold),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from gate.model.errors import listing
-from gate.model.results import CheckResult, Comparison, EvaluatorResult, Kind, Report, Verdict
+from gate.model.results import CheckResult, Comparison, EvaluatorResult, Report, Verdict
 from gate.model.turns import Turn
 from gate.report import digest, wording
 from gate.report.text import one_line
@@ -25,8 +25,8 @@ def plain_lines(report: Report) -> Iterator[str]:
     yield from _worst_scenarios(report)
     yield from _advisory_answers(report)
     yield from (one_line(j.reason, 1000) for j in report.judgements if j.cause and j.reason != j.cause)
-    yield from _named("Flaky", [scenario.id for scenario in report.scenarios if scenario.flaky])
-    yield from _named("Never passed", [s.id for s in report.scenarios if s.trials[1:] and s.failed and not s.passed])
+    yield from _named("Flaky", digest.flaky(report))
+    yield from _named("Never passed", digest.never_passed(report))
     if report.comparison:
         yield from _against(report.comparison)
         yield from _named("Lower scores", digest.lower_scores(report))
@@ -40,13 +40,7 @@ def plain_lines(report: Report) -> Iterator[str]:
 
 
 def _evaluator_line(evaluator: EvaluatorResult, width: int) -> str:
-    score = wording.evaluator_score(evaluator)
-    facts = [
-        f"pass rate {score}" if evaluator.kind is Kind.CODE else score,
-        f"needs {shown(evaluator.threshold)}" if evaluator.averaged else "needs every one",
-        f"scored {evaluator.scored} of {evaluator.due}",
-        *_spread(evaluator),
-    ]
+    facts = [wording.evaluator_facts(evaluator), *_spread(evaluator)]
     return f"{wording.state_of(evaluator.status):<12} {evaluator.id:<{width}}  {', '.join(facts)}"
 
 

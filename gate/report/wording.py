@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from gate.model.calls import ToolCall
-from gate.model.results import CheckResult, EvaluatorResult, Judgement, ScenarioResult, Status, Trial, Verdict
+from gate.model.results import CheckResult, EvaluatorResult, Judgement, Kind, ScenarioResult, Status, Trial, Verdict
 from gate.model.turns import Turn
 from gate.verdict.scores import Bounded, shown
 
@@ -32,6 +32,8 @@ def scenario_state(scenario: ScenarioResult) -> State:
 
 def title(judgement: Judgement) -> str:
     """What reports call a judgement."""
+    if judgement.is_pass_rate:
+        return "all checks together"
     if judgement.evaluator == judgement.label and judgement.evaluator.startswith("tool_"):
         return f"{judgement.evaluator}: {judgement.target}"
     return judgement.evaluator.removeprefix("Builtin.")
@@ -55,6 +57,15 @@ def evaluator_score(evaluator: EvaluatorResult) -> str:
     if evaluator.scored == evaluator.due or evaluator.worst is None or evaluator.best is None:
         return shown(evaluator.score, evaluator.threshold)
     return bounded_score(Bounded(evaluator.score, evaluator.worst, evaluator.best), evaluator.threshold)
+
+
+def evaluator_facts(evaluator: EvaluatorResult) -> str:
+    """An evaluator's score, threshold and coverage in one phrase."""
+    score = evaluator_score(evaluator) if evaluator.scored else "no score"
+    if evaluator.scored and evaluator.kind is Kind.CODE:
+        score = f"pass rate {score}"
+    needs = shown(evaluator.threshold) if evaluator.averaged else "every one"
+    return f"{score}, needs {needs}, scored {evaluator.scored} of {evaluator.due}"
 
 
 def check_counts(check: CheckResult) -> str:

@@ -54,7 +54,11 @@ const scenarioFrom = ({ id, fingerprint, status, trials }) => ({
 // The run in a report.json, or null if the text is anything else.
 function parseReport(text) {
   try {
-    const { format, run: { commit, started }, scenarios } = JSON.parse(text, keepDigits);
+    const {
+      format,
+      run: { commit, started },
+      scenarios,
+    } = JSON.parse(text, keepDigits);
     const name = present([commit?.slice(0, 7), timeInWords(started)]).join(", ");
     const byItsId = new Map(scenarios.map((scenario) => [scenario.id, scenarioFrom(scenario)]));
     return format === run.format ? { name, started, scenarios: byItsId } : null;
@@ -69,9 +73,12 @@ function objectionTo(other) {
   if (sameTime(other.started, run.started)) return "That is this run's own report. Choose an earlier run's.";
   if (run.baseline) {
     const wanted = `${run.baseline.name}, which started at ${timeInWords(run.baseline.started)}`;
-    return sameTime(other.started, run.baseline.started) ? null : `That is not the baseline. Choose the report of ${wanted}.`;
+    return sameTime(other.started, run.baseline.started)
+      ? null
+      : `That is not the baseline. Choose the report of ${wanted}.`;
   }
-  if (Date.parse(other.started) > Date.parse(run.started)) return "That run is later than this one. Choose an earlier run's report.";
+  if (Date.parse(other.started) > Date.parse(run.started))
+    return "That run is later than this one. Choose an earlier run's report.";
   const isSameSuite = scenarios.some(({ id, fingerprint }) => other.scenarios.get(id)?.fingerprint === fingerprint);
   return isSameSuite ? null : "That run has none of these scenarios unchanged. Choose a report of the same suite.";
 }
@@ -89,7 +96,12 @@ function reportPicker(onPicked) {
   };
   const file = element("input", { type: "file", accept: ".json", hidden: "", onchange });
   const whose = run.baseline ? "the baseline's" : "an earlier run's";
-  return element("p.picker", linkButton(`Compare with ${whose} report.json…`, () => file.click()), file, problem);
+  return element(
+    "p.picker",
+    linkButton(`Compare with ${whose} report.json…`, () => file.click()),
+    file,
+    problem,
+  );
 }
 
 // Whether a picked file could add anything to what the page shows of this scenario.
@@ -107,10 +119,18 @@ function baselineView(scenario, repeat) {
   return element(
     "section.before-run",
     heading,
-    element("p.outcome", badge(before.state), before.id !== scenario.id && element("small", `Its id was ${before.id}.`)),
+    element(
+      "p.outcome",
+      badge(before.state),
+      before.id !== scenario.id && element("small", `Its id was ${before.id}.`),
+    ),
     isEdited && element("p.caveat", "The scenario has been edited since."),
     trial && conversationView(trial),
-    trial?.subject && folded("What was judged", trial.subject.map(([pointer, text]) => labelled(pointer, text))),
+    trial?.subject &&
+      folded(
+        "What was judged",
+        trial.subject.map(([pointer, text]) => labelled(pointer, text)),
+      ),
     findings.map((judgement) => element("article.old-finding", findingHeading(judgement), findingReason(judgement))),
   );
 }

@@ -18,7 +18,11 @@ function callView(call, result, turnSeconds, isOnlyCall) {
     { "data-status": CALL_STATES[call.outcome], open: isOnlyCall || call.outcome || isQuoted ? "" : null },
     element(
       "summary",
-      element("span", element("code", call.name), present([call.outcome, call.stub]).map((words) => element("span.chip", words))),
+      element(
+        "span",
+        element("code", call.name),
+        present([call.outcome, call.stub]).map((words) => element("span.chip", words)),
+      ),
       element("span.timeline", { title: `Starts ${duration(call.start)} into the turn` }, bar),
       element("small", duration(call.seconds)),
     ),
@@ -70,7 +74,11 @@ function turnView(trial, index, quotes) {
     turn.problem && element("p.caveat.text", turn.problem),
     problems.map(briefly),
     turn.said && folded("All that the agent said in this turn", element("pre.text", marked("said"))),
-    turn.sent && folded("Other text that the caller received", turn.sent.map((text) => element("pre.text", text))),
+    turn.sent &&
+      folded(
+        "Other text that the caller received",
+        turn.sent.map((text) => element("pre.text", text)),
+      ),
     turn.body && folded("The response as it was received", element("pre.text", turn.body)),
     smallPrint(
       turn.seconds !== undefined && duration(turn.seconds),
@@ -85,7 +93,10 @@ function conversationView(trial) {
   const quotes = quotesOf(trial);
   return [
     trial.notes?.map((note) => element("p.caveat.text", note)),
-    element("div.turns", trial.turns.map((_, index) => turnView(trial, index, quotes))),
+    element(
+      "div.turns",
+      trial.turns.map((_, index) => turnView(trial, index, quotes)),
+    ),
     trial.ending && element("p.ending", trial.ending),
     !trial.turns.length && element("p.quiet", trial.skipped ?? "No conversation was recorded."),
     smallPrint(trial.sessions?.map((id) => `session ${id}`)),

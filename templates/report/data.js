@@ -11,7 +11,10 @@ function withAllLists(scenario) {
   return scenario;
 }
 
-const [run, ...scenarios] = byId("data").textContent.trim().split("\n").map((line) => JSON.parse(line));
+const [run, ...scenarios] = byId("data")
+  .textContent.trim()
+  .split("\n")
+  .map((line) => JSON.parse(line));
 scenarios.forEach(withAllLists);
 const scenariosById = new Map(scenarios.map((scenario) => [scenario.id, scenario]));
 

@@ -21,7 +21,11 @@ function element(selector, ...children) {
 
 const badge = (state, words = state) => element("span.badge", { "data-status": state }, words);
 const linkButton = (words, onclick) => element("button.link", { onclick }, words);
-const smallPrint = (...parts) => element("p.details", present(parts).map((part) => element("span", part)));
+const smallPrint = (...parts) =>
+  element(
+    "p.details",
+    present(parts).map((part) => element("span", part)),
+  );
 const folded = (summary, ...content) => element("details", element("summary", summary), content);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const duration = (seconds) => (seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(2)} s`);

@@ -4,7 +4,8 @@ const WORST_FIRST = ["fail", "undecided", "pass", "not applicable"];
 
 // The positions of a trial's judgements, worst first. Among equals, what gates comes before what is advisory.
 function positionsWorstFirst({ judgements }) {
-  const rank = (position) => 2 * WORST_FIRST.indexOf(judgements[position].state) + (judgements[position].advisory ? 1 : 0);
+  const rank = (position) =>
+    2 * WORST_FIRST.indexOf(judgements[position].state) + (judgements[position].advisory ? 1 : 0);
   return [...judgements.keys()].sort((a, b) => rank(a) - rank(b));
 }
 

@@ -11,7 +11,10 @@ function showScenario(scenario) {
   opened = scenario;
   const position = matching.indexOf(scenario);
   byId("unknown-scenario").hidden = true;
-  byId("scenario-title").replaceChildren(badge(scenario.state), element("bdi.clipped", { title: scenario.id }, scenario.id));
+  byId("scenario-title").replaceChildren(
+    badge(scenario.state),
+    element("bdi.clipped", { title: scenario.id }, scenario.id),
+  );
   byId("scenario-body").replaceChildren(...present(scenarioView(scenario)));
   byId("position").textContent = `${position + 1} of ${matching.length.toLocaleString("en")}`;
   byId("previous").disabled = position === 0;

@@ -38,10 +38,12 @@ function subjectView(trial) {
       parent.length > 1 && element("code", parent.slice(0, -1)),
       element(
         "dl",
-        objects.get(parent).map(([pointer, text]) => [
-          element("dt", pointer.slice(parent.length).replaceAll("~1", "/").replaceAll("~0", "~")),
-          element("dd.text", { "data-pointer": pointer }, highlighted(text, quotes, pointer)),
-        ]),
+        objects
+          .get(parent)
+          .map(([pointer, text]) => [
+            element("dt", pointer.slice(parent.length).replaceAll("~1", "/").replaceAll("~0", "~")),
+            element("dd.text", { "data-pointer": pointer }, highlighted(text, quotes, pointer)),
+          ]),
       ),
     );
   const cited = new Set(quotes.map(({ pointer }) => parentOf(pointer)));

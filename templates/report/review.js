@@ -12,7 +12,8 @@ const isReviewable = (judgement) => judgement.state === "pass" || judgement.stat
 
 function decisionsOn(scenario) {
   const isDecided = (trial, position) => decisions.get(keyOf(scenario, trial, position))?.decision;
-  return scenario.trials.flatMap((trial) => trial.judgements.filter((_, position) => isDecided(trial, position))).length;
+  return scenario.trials.flatMap((trial) => trial.judgements.filter((_, position) => isDecided(trial, position)))
+    .length;
 }
 
 function loadDecisions() {
@@ -60,7 +61,14 @@ function showReviewBars() {
 function reviewControls(scenario, trial, position) {
   const { evaluator, state } = trial.judgements[position];
   const key = keyOf(scenario, trial, position);
-  const blank = { scenario: scenario.id, repeat: trial.repeat, judgement: position, evaluator, decision: null, note: "" };
+  const blank = {
+    scenario: scenario.id,
+    repeat: trial.repeat,
+    judgement: position,
+    evaluator,
+    decision: null,
+    note: "",
+  };
   const entry = () => decisions.get(key) ?? blank;
   const change = (fields) => {
     saveDecision(key, { ...entry(), ...fields });
@@ -88,7 +96,13 @@ function reviewControls(scenario, trial, position) {
     if (note.value !== entry().note) note.value = entry().note;
   }
   show();
-  const controls = element("div.review", { role: "group", "aria-label": `Review ${evaluator}` }, buttons, meaning, note);
+  const controls = element(
+    "div.review",
+    { role: "group", "aria-label": `Review ${evaluator}` },
+    buttons,
+    meaning,
+    note,
+  );
   controls.addEventListener("decisionsloaded", show); // as when another tab has made one
   return controls;
 }

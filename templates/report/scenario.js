@@ -2,7 +2,9 @@
 
 function transcriptView(scenario, trial, redraw) {
   const isArtifactOnly = trial.subject && !trial.turns.length;
-  const aboutTheWhole = trial.judgements.filter((judgement) => didNotPass(judgement) && !trial.turns[judgement.turn - 1]);
+  const aboutTheWhole = trial.judgements.filter(
+    (judgement) => didNotPass(judgement) && !trial.turns[judgement.turn - 1],
+  );
   return element(
     "section.transcript",
     !trial.skipped && element("div.narrow-only", aboutTheWhole.slice(0, 3).map(briefly)),
@@ -31,7 +33,11 @@ function scenarioView(scenario) {
       byId("scenario-body").focus();
     };
     repeats.forEach((button, index) => button.setAttribute("aria-pressed", index === chosen));
-    const columns = [transcriptView(scenario, trial, redraw), findingsView(scenario, trial), baselineView(scenario, trial.repeat)];
+    const columns = [
+      transcriptView(scenario, trial, redraw),
+      findingsView(scenario, trial),
+      baselineView(scenario, trial.repeat),
+    ];
     shown.replaceChildren(...present(columns));
   }
   if (repeats.length) showRepeat(scenario.worst?.trial ?? 0);

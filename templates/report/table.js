@@ -6,7 +6,14 @@ let matching = [];
 
 function searchableText(scenario) {
   const textOfCall = (call) => [call.name, call.arguments, call.result, call.outcome, call.stub];
-  const textOfTurn = (turn) => [turn.prompt, turn.reply, turn.said, turn.sent, turn.problem, turn.calls.map(textOfCall)];
+  const textOfTurn = (turn) => [
+    turn.prompt,
+    turn.reply,
+    turn.said,
+    turn.sent,
+    turn.problem,
+    turn.calls.map(textOfCall),
+  ];
   const textOfJudgement = ({ claim, why, evidence }) => [claim, why, evidence?.map(({ quote }) => quote)];
   const textOfTrial = (trial) => [
     trial.turns.map(textOfTurn),
@@ -21,7 +28,9 @@ function searchableText(scenario) {
     scenario.failed,
     scenario.undecided,
     scenario.trials.map(textOfTrial),
-  ]).join("\n").toLowerCase();
+  ])
+    .join("\n")
+    .toLowerCase();
   return scenario.searchableText;
 }
 
@@ -164,8 +173,14 @@ function scoreHeading(name) {
     byId("order").value = isChosen ? "Worst first" : order;
     applyFilters();
   };
-  const words = shortName(name).split(/(?<=[a-z])(?=[A-Z])|(?<=[._])/).map((word) => [word, element("wbr")]);
-  return element("th.number", { "data-order": order }, element("button.link", { onclick: toggleOrder, title: order }, words));
+  const words = shortName(name)
+    .split(/(?<=[a-z])(?=[A-Z])|(?<=[._])/)
+    .map((word) => [word, element("wbr")]);
+  return element(
+    "th.number",
+    { "data-order": order },
+    element("button.link", { onclick: toggleOrder, title: order }, words),
+  );
 }
 
 // A failed or undecided gate, or a count of changes, at the top of the page leads to its scenarios.
@@ -179,7 +194,8 @@ function linkToFilter(label) {
     byId("scenarios").scrollIntoView();
     byId("scenarios").focus();
   };
-  if ([...menu.options].some((option) => option.value === value)) label.replaceChildren(linkButton(label.textContent, onclick));
+  if ([...menu.options].some((option) => option.value === value))
+    label.replaceChildren(linkButton(label.textContent, onclick));
 }
 
 const fixedHeadings = ["Status", "Scenario", "Why"].map((heading) => element("th", heading));

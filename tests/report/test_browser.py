@@ -151,7 +151,7 @@ def test_without_storage_the_reviewer_is_told_and_can_still_export(visit, tmp_pa
 def test_hostile_text_stays_text(visit, tmp_path, text):
     tab = visit(hostile(text))
     assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    tab.locator(ROWS).click()
+    tab.locator("#worst a").click()
     press(tab, "Confirm")
     tab.get_by_label("Note").first.fill(HOSTILE)
     tab.reload()

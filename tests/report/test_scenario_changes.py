@@ -13,10 +13,7 @@ from gate.verdict.conclude import conclude
 from tests.in_process import Agent, Judge, evaluate
 from tests.pages import CORRECT, report_of, scenario, scored
 
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("folder")
 
 
 def changes_between(old, new):

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gate.github.runner import Runner
+from gate.model.errors import Cancelled
 from gate.model.results import Kind, Status, Trial, unmeasured
 from gate.report import digest, overview
 from gate.report.conversation import scenario_lines
@@ -16,6 +17,7 @@ from gate.report.markdown import Markdown
 from gate.report.plain import SMALL_RUN, plain_lines
 from gate.report.redacted import without_text
 from gate.report.terminal import how_to_see_a_conversation
+from tests.fakes.spans import Use
 from tests.in_process import Agent, Answer, evaluate
 from tests.pages import CORRECT, changed_suite, check, mishaps, report_of, scenario, scored, suite_of
 
@@ -30,13 +32,16 @@ def comment(report, **options):
     return Markdown(**options).render(report, pytest.fail)
 
 
+def class_states(report):
+    return {summary.kind: summary.state for summary in overview.classes(report, overview.gates(report))}
+
+
 def junit_outcomes(report):
     cases = ElementTree.fromstring(junit(report)).iter("testcase")
     return {case.get("name"): (outcome.tag, outcome.get("message")) for case in cases for outcome in case}
 
 
-def test_a_lost_trace_is_undecided_in_every_format(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def test_a_lost_trace_is_undecided_in_every_format(folder, capsys):
     suite = [{"id": "wipe", "prompt": "Wipe it.", "checks": [{"tool_not_called": "delete_all"}]}]
     report = evaluate(suite, Agent(lambda *_: Answer(loses_spans=True)))
     Runner({}).show(report.replace(scenarios=(report.scenarios[0].replace(line=1),)))
@@ -80,14 +85,25 @@ def test_a_half_judged_score_is_given_as_a_bound(score, words):
     assert f"| {words} | 0.80 | scored 1 of 2 |" in comment(report)
 
 
-def test_a_stopped_run_counts_its_unfinished_scenarios_and_blames_none():
-    stopped = unmeasured("contains", "The run stopped.", Kind.CODE).replace(stopped=True)
-    report = report_of(scenario("a", check("contains")), scenario("b", stopped), scenario("c", stopped), evaluators=())
+def test_a_cancelled_run_counts_its_unfinished_scenarios_and_blames_none(folder):
+    suite = [{"id": name, "prompt": name, "contains": "Fine"} for name in "abc"]
+    agent = Agent(lambda prompt, _: Answer(raises=None if prompt == "a" else Cancelled("It was cancelled.")))
+    report = evaluate(suite, agent, concurrency=1)
 
     assert "undecided    contains  1 passed, 2 undecided" in terminal(report)
     assert "stopped before they were finished: 2 of 3 scenarios" in comment(report)
     assert "Worst scenarios" not in comment(report)
-    assert overview.classes(report, overview.gates(report))[0][:2] == (Kind.CODE, "undecided")
+    assert class_states(report)[Kind.CODE] == "undecided"
+
+
+@pytest.mark.parametrize(("rate", "state"), [(0.9, "fail"), (0.5, "pass")])
+def test_a_check_in_a_pass_rate_covers_its_class_and_fails_only_with_the_rate(folder, rate, state):
+    scenarios = [{"id": name, "prompt": name, "tool_called": "find"} for name in "abcd"]
+    agent = Agent(lambda prompt, _: Answer(uses=[] if prompt == "a" else [Use("find", {}, "found")]))
+    report = evaluate({"pass_rate": rate, "scenarios": scenarios}, agent)
+
+    assert class_states(report)[Kind.BEHAVIOUR] == state
+    assert "pass rate 0.75" in terminal(report)
 
 
 def test_junit_shows_no_undecided_or_skipped_scenario_as_passed():
@@ -145,6 +161,13 @@ def test_show_marks_simulated_prompts_stubs_and_how_calls_ended():
     assert "No complete trace was read" in by_id["crash"]
     assert "No complete trace was read" not in by_id["half-judged"]
     assert by_id["not-played"].startswith("not-played: skipped\n\nIt was not played")
+
+
+def test_a_run_without_spans_does_not_look_as_if_no_tool_was_called(folder):
+    report = evaluate([{"prompt": "Hello", "contains": "Fine"}], traces="none", span_source=None)
+
+    assert "No complete trace was read" in "\n".join(scenario_lines(report.scenarios[0]))
+    assert "Tool calls: no spans were read." in overview.gaps(report, overview.gates(report))
 
 
 def test_the_hint_is_a_command_for_the_worst_scenario():
