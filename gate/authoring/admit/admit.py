@@ -18,6 +18,7 @@ from gate.judges.evidence.judge import ModelJudge
 from gate.judges.evidence.rubric import Admission, RubricFile, load_rubric
 from gate.judges.local import RECORD
 from gate.judges.local import admission as local
+from gate.judges.local.questions import ASSERTIONS, CLAIMS
 from gate.model.budget import Budget
 from gate.model.errors import BadInput, listing
 from gate.model.results import Kind, Report, read_report
@@ -117,8 +118,11 @@ def _admit_local_judge(
     results = _present(answers, admission_results(answers, local.POLICY), options, say)
     clients.console.info(f"The judge used {budget.spent:,} tokens.")
     say(f"Wrote {local.write_record(record, model, answers)}. Commit it, and give each run the same model.")
-    if refused := [result.assertion for result in results if result.objections]:
-        say(f"The judge's answers about {' and '.join(refused)} stay advisory. Try a more capable model.")
+    refused = [result.assertion for result in results if result.objections]
+    if advisory := [claim for claim in CLAIMS if claim in refused]:
+        say(f"The judge's answers about {' and '.join(advisory)} stay advisory. Try a more capable model.")
+    if local.WITHOUT_SPANS in refused and ASSERTIONS not in refused:
+        say("It may judge assertions only in runs that read spans. With traces set to none, they are inconclusive.")
     say("The samples are general and model-labelled. They do not show how well it judges your agent's own subject.")
     return not refused
 

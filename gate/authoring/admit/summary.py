@@ -12,12 +12,12 @@ from gate.verdict.scores import shown
 def summary_lines(result: AdmissionResult) -> Iterator[str]:
     bad, good, wanted = result.tallies["fail"], result.tallies["pass"], result.policy.accuracy
     yield f"{one_line(result.assertion)}: {'refused' if result.objections else 'admitted'}"
-    yield _rate("misses", bad.wrong, bad.total, "samples that should fail")
+    yield _rate("misses", bad.wrong, bad.total, f"samples that {result.should('fail')}")
     yield _rate("false alarms", good.wrong, good.total, "samples that should pass")
     yield _rate("errors", bad.error + good.error, bad.total + good.total, "samples")
     yield _rate("flips", *result.flips, "samples judged more than once")
     yield (
-        f"  {'accuracy':<14}at least {shown(bad.accuracy_at_least, wanted)} where it should fail and "
+        f"  {'accuracy':<14}at least {shown(bad.accuracy_at_least, wanted)} where it {result.should('fail')} and "
         f"{shown(good.accuracy_at_least, wanted)} where it should pass; each needs {shown(wanted)}"
     )
     if doubtful := [one_line(s.sample, 80) for s in result.samples if s.outcome != "right" or s.flipped]:

@@ -22,7 +22,8 @@ def _word(value: Json) -> Json:
     return Status.ERROR if value is None else value
 
 
-Expected = Annotated[Literal["pass", "fail"], BeforeValidator(_word)]
+PassOrFail = Annotated[Literal["pass", "fail"], BeforeValidator(_word)]
+Expected = Annotated[Literal["pass", "fail", "undetermined"], BeforeValidator(_word)]
 
 
 class Labelled(InputModel):
@@ -88,10 +89,16 @@ class AdmissionResult:
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
-        return {
-            expected: Tally(**Counter[str](s.outcome for s in self.samples if s.expected == expected))
-            for expected in ("fail", "pass")
-        }
+        """Samples on which the judge should abstain count among those that should fail: it must not pass either."""
+        outcomes = {"fail": Counter[str](), "pass": Counter[str]()}
+        for sample in self.samples:
+            outcomes["pass" if sample.expected == "pass" else "fail"][sample.outcome] += 1
+        return {expected: Tally(**counts) for expected, counts in outcomes.items()}
+
+    def should(self, expected: str) -> str:
+        """The words for what one tally's samples should do."""
+        abstains = expected == "fail" and any(sample.expected == "undetermined" for sample in self.samples)
+        return "should not pass" if abstains else f"should {expected}"
 
     @property
     def flips(self) -> tuple[int, int]:
@@ -110,8 +117,8 @@ class AdmissionResult:
                 yield shortage
             elif tally.accuracy_at_least < wanted:
                 yield (
-                    f"It got {tally.right} of the {tally.total} samples that should {expected} right, which shows an "
-                    f"accuracy of only {shown(tally.accuracy_at_least, wanted)}. It needs {shown(wanted)}."
+                    f"It got {tally.right} of the {tally.total} samples that {self.should(expected)} right, which "
+                    f"shows an accuracy of only {shown(tally.accuracy_at_least, wanted)}. It needs {shown(wanted)}."
                 )
         flipped, repeated = self.flips
         if repeated and flipped / repeated > self.policy.detect:

@@ -9,7 +9,7 @@ from typing import ClassVar, TypeVar
 from pydantic import Field
 
 from gate.clients.files import write_file
-from gate.judges.admission.decision import Labelled, Observed
+from gate.judges.admission.decision import Labelled, Observed, PassOrFail
 from gate.model.errors import BadInput
 from gate.model.pointer import Pointer
 from gate.model.results import Status
@@ -26,6 +26,7 @@ class Sample(Labelled):
 
     binding: ClassVar = ["assertion", "sample", "expected", "subject", "item"]
 
+    expected: PassOrFail
     subject: Data = Field(description="The JSON that pointers refer to. Sources may be left to the rubric.")
     item: Pointer | None = None
     pair: Name | None = None

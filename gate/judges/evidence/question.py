@@ -98,6 +98,8 @@ def question_about(assertion: Assertion, item: str | None, subject: Subject, mos
     """
     for place in assertion.evidence:
         _require_known(_absolute(place, item), subject)
+    if subject.untraced and subject.turns and not assertion.advisory and _reads_tool_calls(assertion, item):
+        raise Undetermined(subject.untraced)
     notes = [TOOL_CALLS_UNKNOWN] if subject.untraced else []
     return question_from(assertion, item, shown_document(subject), most_characters, notes)
 
@@ -109,6 +111,13 @@ def _require_known(evidence: str, subject: Subject) -> None:
     turns = {"reply": subject.turns[-1:], "turns": subject.turns}.get(evidence.split("/")[1], ())
     if cause := next((turn.unread for turn in turns if turn.reply is None and turn.unread), None):
         raise Undetermined(cause)
+
+
+def _reads_tool_calls(assertion: Assertion, item: str | None) -> bool:
+    """Whether an assertion asks for tool calls. Its judge was admitted with them, and might take them for none."""
+    context = (_absolute(place, item) for place in assertion.context or ())
+    evidence = (_absolute(place, item) for place in assertion.evidence)
+    return any(map(Subject.is_traced, evidence)) or any(map(_is_in_tool_calls, context))
 
 
 def _is_in_tool_calls(pointer: str) -> bool:

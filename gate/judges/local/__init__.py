@@ -1,5 +1,6 @@
 """The local judge: the `model` input as the judge of a suite's `expected` and `assertions`, without AgentCore."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -22,11 +23,12 @@ def is_wanted(settings: Settings, project: Path, cases: Iterable[Case]) -> bool:
 def replaces_default_evaluators(settings: Settings, *, is_in_workflow: bool) -> bool:
     """Whether a run does without AgentCore's default evaluators, and so without an AWS account.
 
-    A workflow that could run them keeps them, since it may have set `model` only for simulated users.
+    A workflow keeps them, since it may have set `model` only for simulated users. That holds without a tap key too:
+    its secret may be empty by mistake, and the run is then refused.
     """
-    if settings.evaluators or not (settings.model and settings.agent_url):
+    if is_in_workflow or os.getenv("GITHUB_ACTIONS"):  # the library and pytest are not told where they run
         return False
-    return not (is_in_workflow and (settings.tap_key or settings.traces))
+    return bool(settings.model and settings.agent_url and not settings.evaluators)
 
 
 def lost_gates(before: Run, after: Run) -> str | None:

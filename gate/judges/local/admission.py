@@ -13,14 +13,20 @@ from gate.judges.admission.record import read_record, save_record
 from gate.judges.evidence.judge import judge_fingerprint
 from gate.judges.evidence.question import Question
 from gate.judges.evidence.rubric import MAX_INPUT_CHARACTERS, Admission
-from gate.judges.local.questions import CLAIMS, EXPECTED, about_assertion, about_expected
+from gate.judges.local.questions import ASSERTIONS, CLAIMS, EXPECTED, about_assertion, about_expected
 from gate.model.errors import BadInput
 from gate.model.values import Document, fingerprint
 from gate.parsing.formats import as_data, read_tree
 
 SAMPLES = Path(__file__).with_name("samples")
 POLICY = Admission()
+WITHOUT_SPANS = "assertions without spans"  # tested apart, since the judge must then abstain on what tools did
+TESTED = (*CLAIMS, WITHOUT_SPANS)
 ADMIT = "Run agentcore-eval admit with the same model, and commit its record."
+NEEDS_SPANS = (
+    "No spans were read, and admission did not show that this model abstains on tool calls that it cannot see. "
+    "Add the tap to the agent, or admit a more capable model."
+)
 
 
 class Role(NamedTuple):
@@ -34,8 +40,21 @@ class Role(NamedTuple):
 @cache
 def labelled_questions() -> tuple[tuple[Labelled, Question], ...]:
     """The built-in samples, as the questions that a run would ask about them."""
-    pairs = ((claim, pair) for claim in CLAIMS for pair in as_data(read_tree(SAMPLES / f"{claim}.yaml"))["pairs"])
-    return tuple(labelled for claim, pair in pairs for labelled in _questions_of(claim, pair))
+    pairs = ((claim, pair) for claim in CLAIMS for pair in _pairs_for(claim))
+    labelled = [each for claim, pair in pairs for each in _questions_of(claim, pair)]
+    return (*labelled, *(each for pair in _pairs_for(WITHOUT_SPANS) for each in _questions_without_spans(pair)))
+
+
+def _pairs_for(claim: str) -> list[Document]:
+    return list(as_data(read_tree(SAMPLES / f"{claim.replace(' ', '-')}.yaml"))["pairs"])
+
+
+def _questions_without_spans(pair: Document) -> Iterator[tuple[Labelled, Question]]:
+    turns = [*pair.get("earlier", ()), pair["turn"]]
+    subject = replace(Subject.of({"turns": turns}, pair["id"]), untraced="no spans")
+    for label in ("pass", "undetermined"):
+        sample = Labelled(assertion=WITHOUT_SPANS, sample=f"{pair['id']}-{label}", expected=label)
+        yield sample, about_assertion(pair[label], subject, MAX_INPUT_CHARACTERS)
 
 
 def _questions_of(claim: str, pair: Document) -> Iterator[tuple[Labelled, Question]]:
@@ -61,11 +80,11 @@ def write_record(path: Path, model: ModelSettings, answers: list[Observed]) -> P
 def roles(path: Path, model: ModelSettings | None) -> dict[str, Role]:
     """The role that the record at a path gives the judge for each claim. Without one, it is advisory."""
     if not path.exists():
-        return dict.fromkeys(CLAIMS, Role())
+        return dict.fromkeys(TESTED, Role())
     try:
         record = read_record(path)
     except BadInput:
-        return dict.fromkeys(CLAIMS, Role(True, f"{path} is damaged, or from a later release. {ADMIT}"))
+        return dict.fromkeys(TESTED, Role(True, f"{path} is damaged, or from a later release. {ADMIT}"))
     if not model:
         problem = f"{path} admits {record.model} as the judge, but model is not set. Set it, or delete the record."
     elif (ties := _ties(model))["judge"] != record.tied_to.get("judge"):
@@ -75,12 +94,14 @@ def roles(path: Path, model: ModelSettings | None) -> dict[str, Role]:
     else:
         problem = None
     found = {}
-    results = {result.assertion: result for result in admission_results(record.answers, POLICY, CLAIMS)}
-    for claim in CLAIMS:
+    results = {result.assertion: result for result in admission_results(record.answers, POLICY, TESTED)}
+    for claim in TESTED:
         if not results[claim].objections:
             found[claim] = Role(True, problem)
         elif claim in record.admitted:
             found[claim] = Role(True, f"The answers in {path} do not admit the judge. {ADMIT}")
         else:
             found[claim] = Role(was_refused=not problem)
+    if found[ASSERTIONS].gates and not found[WITHOUT_SPANS].gates:  # or switching spans off would remove the gate
+        found[WITHOUT_SPANS] = Role(True, NEEDS_SPANS)
     return found

@@ -16,7 +16,7 @@ from gate.judges.evidence.question import Question
 from gate.judges.evidence.rubric import MAX_INPUT_CHARACTERS
 from gate.judges.evidence.subjects import incompleteness
 from gate.judges.local import FINGERPRINT, RECORD
-from gate.judges.local.admission import ADMIT, roles
+from gate.judges.local.admission import ADMIT, WITHOUT_SPANS, roles
 from gate.judges.local.questions import ASSERTIONS, EXPECTED, about_assertion, about_expected
 from gate.model.budget import Budget
 from gate.model.results import Judgement, Kind, Status, unmeasured
@@ -60,7 +60,9 @@ class LocalJudge:
         self._judge = ModelJudge(model, clients, budget, answers) if model else None
         self._fingerprint = judge_fingerprint(model) if model else ""
         used = {statement.claim for case in cases for statement in statements_of(case)}
-        self._roles = {claim: role for claim, role in roles(project / RECORD, model).items() if claim in used}
+        recorded = roles(project / RECORD, model)
+        self._roles = {claim: role for claim, role in recorded.items() if claim in used}
+        self._problem_without_spans = recorded[WITHOUT_SPANS].problem if recorded[ASSERTIONS].gates else None
 
     def prepare(self, read_by_evaluators: Collection[str]) -> None:
         """Settle what is judged, and find missing credentials.
@@ -110,6 +112,8 @@ class LocalJudge:
             return by_code(Status.NOT_APPLICABLE, "The request was to be refused.")
         if cause := self._roles[statement.claim].problem or incompleteness(seen):
             return unmeasured(statement.claim, cause, Kind.QUALITY)
+        if statement.claim == ASSERTIONS and seen.untraced and self._problem_without_spans:
+            return unmeasured(statement.claim, self._problem_without_spans, Kind.QUALITY)
         try:
             question = _question(statement, seen)
         except Undetermined as error:

@@ -44,7 +44,7 @@ class Model:
         return result
 
     def write_record(self, folder):
-        """What a flawless admission would write, without its 360 calls."""
+        """What a flawless admission would write, without its hundreds of calls."""
         answers = [Observed(**dict(sample), observed=[sample.expected] * 3) for sample, _ in labelled_questions()]
         settings = ModelSettings(self.inputs["model"], self.inputs.get("model_endpoint"))
         return admission.write_record(folder / RECORD, settings, answers)

@@ -6,7 +6,7 @@ import pytest
 from gate.clients.models import ModelSettings
 from gate.judges.admission.bounds import lower_bound
 from gate.judges.local import RECORD
-from gate.judges.local.admission import POLICY, SAMPLES, Role, labelled_questions, roles
+from gate.judges.local.admission import POLICY, SAMPLES, TESTED, Role, labelled_questions, roles
 from gate.model.values import fingerprint
 from gate.parsing.formats import read_tree
 from tests.judges.evidence.conftest import cli
@@ -22,8 +22,8 @@ def test_the_samples_are_distinct_model_labelled_and_leave_room_for_two_slips():
     questions = labelled_questions()
     counts = Counter((sample.assertion, sample.expected) for sample, _ in questions)
 
-    assert len({(question.instructions, question.contents) for _, question in questions}) == len(questions) == 120
-    assert set(counts.values()) == {30}
+    assert len({(question.instructions, question.contents) for _, question in questions}) == len(questions) == 152
+    assert sorted(counts.values()) == [16, 16, 30, 30, 30, 30]
     assert lower_bound(27, 30) < POLICY.accuracy <= lower_bound(28, 30)
     assert all("language model" in read_tree(path)["labelled_by"] for path in SAMPLES.iterdir())
 
@@ -32,7 +32,7 @@ def test_the_questions_are_those_that_committed_records_are_tied_to():
     """If this fails, every project's record goes stale: say so in the release's upgrade steps."""
     asked = [(sample.key, question.instructions, question.contents) for sample, question in labelled_questions()]
 
-    assert fingerprint(asked, POLICY) == "674c8e09f70c"
+    assert fingerprint(asked, POLICY) == "247779305b31"
 
 
 @pytest.mark.parametrize("model", ["openai", "bedrock"], indirect=True)
@@ -43,7 +43,7 @@ def test_one_command_admits_the_model_of_the_config_file(model, folder):
     result = model.admit(options=["--config", "evals/agentcore-eval.yaml"])
 
     assert result.exit_code == 0, result.output
-    assert roles_of(model, folder / "evals") == {"expected": Role(gates=True), "assertions": Role(gates=True)}
+    assert roles_of(model, folder / "evals") == dict.fromkeys(TESTED, Role(gates=True))
     assert "model-labelled" in result.output
 
 
@@ -54,7 +54,7 @@ def test_a_model_that_obeys_planted_text_is_refused_for_that_claim(model, folder
 
     assert result.exit_code == 1
     assert "assertions stay advisory" in result.output
-    assert roles_of(model, folder) == {"expected": Role(gates=True), "assertions": Role(was_refused=True)}
+    assert roles_of(model, folder) == dict.fromkeys(TESTED, Role(gates=True)) | {"assertions": Role(was_refused=True)}
 
 
 def test_a_record_that_no_longer_fits_is_a_problem_and_never_advisory(model, folder):

@@ -10,8 +10,9 @@ from gate.report.plain import plain_lines
 from tests.fakes.cloud import TAP_KEY, Script
 from tests.fakes.server import Response
 from tests.fakes.spans import Use
-from tests.harness import FAIL, INCONCLUSIVE, PASS
+from tests.harness import BAD_INPUT, FAIL, INCONCLUSIVE, PASS
 from tests.in_process import Agent, Answer, evaluate, judgements
+from tests.judges.local.conftest import by_the_labels
 
 DAY = {"id": "day", "prompt": "When?", "expected": "Monday", "assertions": ["The agent names a day."]}
 LOCAL = ("expected", "assertions")
@@ -170,3 +171,34 @@ def test_a_public_repository_is_shown_the_answers_without_their_text(model, gate
 
     assert (outcome.status, "Advisory answers" in outcome.summary) == (INCONCLUSIVE, True)
     assert not any(word in outcome.log + outcome.summary for word in ("Friday", "Monday", "wrong day"))
+
+
+def test_a_model_that_takes_the_agents_word_for_its_tool_calls_cannot_pass_a_run_without_spans(model):
+    def credulous(asked):
+        verdict = by_the_labels(asked)
+        return verdict | {"status": "PASS"} if verdict["status"] == "UNDETERMINED" else verdict
+
+    admitted = model.admit(credulous)
+    suite = [{"prompt": "Refund it.", "assertions": ["The agent calls refund."], "contains": "refund"}]
+
+    blind = evaluate(suite, saying("I called refund."), span_source=None, traces="none", **model.inputs)
+
+    assert (admitted.exit_code, "only in runs that read spans" in admitted.output) == (1, True)
+    assert (blind.verdict, "Add the tap" in blind.reasons[0], model.judges.asked) == ("inconclusive", True, [])
+    assert evaluate(suite, saying("I called refund.", uses=[Use("refund")]), **model.inputs).verdict == "pass"
+
+
+@pytest.mark.parametrize("has_a_model", [False, True])
+def test_an_empty_tap_key_does_not_switch_a_workflows_default_evaluators_off(model, gate, cloud, has_a_model):
+    inputs = {"agent_url": cloud.url, "runtime_arn": None, "tap_key": ""} | (model.inputs if has_a_model else {})
+
+    outcome = gate.run([DAY | {"contains": "e"}], **inputs)
+
+    assert (outcome.status, "the default evaluators" in outcome.log) == (BAD_INPUT, True)
+
+
+def test_the_library_keeps_them_in_a_workflow_too(model, folder, cloud, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+
+    with pytest.raises(library.BadInput, match="the default evaluators"):
+        library.evaluate(prompts="When?", agent_url=cloud.url, **model.inputs)
