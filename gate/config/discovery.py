@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -92,17 +93,29 @@ def _from_cli(project: CliProject) -> str:
     return only_one(*agents.popitem())
 
 
-def with_project_names(settings: Settings) -> Settings:
+def with_project_names(settings: Settings, built_in_evaluators: Collection[str] = ()) -> Settings:
     """The settings with each name from the AgentCore CLI's project replaced by what it stands for."""
     if settings.runtime_arn and not settings.runtime_arn.startswith("arn:"):
         settings = settings.replace(runtime_arn=_agent_named(settings.runtime_arn))
     project = CliProject(agent_arn=settings.runtime_arn)
     if settings.evaluators:
         ids = project.deployed("evaluatorId")
+        for entry in settings.evaluators:
+            _refuse_two_meanings(_name_in(entry), ids, built_in_evaluators)
         settings = settings.replace(evaluators=tuple(_with_id(entry, ids) for entry in settings.evaluators))
     if settings.dataset:
         settings = settings.replace(dataset=tuple(_dataset_named(name, project) for name in settings.dataset))
     return settings
+
+
+def _refuse_two_meanings(name: str, ids: dict[str, set[str]], built_ins: Collection[str]) -> None:
+    """Refuse a name that is both the project's and a built-in evaluator's, since either may be meant."""
+    for built_in in built_ins if name in ids else ():
+        if squeezed(name) == squeezed(built_in.rpartition(".")[2]):
+            raise BadInput(
+                f"evaluators: {name} names both a built-in evaluator and one of your project. "
+                f"Write {built_in} or {only_one(name, ids[name])}."
+            )
 
 
 def _agent_named(name: str) -> str:
@@ -128,5 +141,9 @@ def _dataset_named(text: str, project: CliProject) -> str:
 
 def _with_id(text: str, ids: dict[str, set[str]]) -> str:
     """The text with the name that it starts with replaced by its id. A bound or a version may follow the name."""
-    name = re.split(r"[\s<>=@]", text)[0]
+    name = _name_in(text)
     return only_one(name, ids[name]) + text.removeprefix(name) if name in ids else text
+
+
+def _name_in(text: str) -> str:
+    return re.split(r"[\s<>=@]", text)[0]

@@ -63,13 +63,11 @@ def hosting_runtime(aws: Aws, runtime: Runtime) -> Runtime:
         raise Unmeasurable(f"The harness {runtime.name} names no runtime yet. Run again once it is ready.") from None
 
 
-def model_of(aws: Aws, harness: Serving) -> Document:
-    """The model's configuration in the version of a harness that is serving."""
+def configuration_of(aws: Aws, harness: Serving) -> Document:
+    """The description of the version of a harness that is serving, with its model and its tools."""
     version = {"harnessVersion": harness.version} if harness.version else {}
     try:
-        return section(
-            section(aws.call(CONTROL, "get_harness", harnessId=harness.runtime.id, **version), "harness"), "model"
-        )
+        return section(aws.call(CONTROL, "get_harness", harnessId=harness.runtime.id, **version), "harness")
     except CallFailed as error:
         raise Unmeasurable(str(error)) from None
 

@@ -299,3 +299,12 @@ def test_an_answer_says_something_or_is_done_or_is_refused(fields):
         return
     assert answer.done is fields["done"]
     assert answer.message == (fields.get("message") or "").strip() or (answer.done and answer.message is None)
+
+
+def test_an_answer_that_is_done_yet_still_talking_ends_nothing():
+    with pytest.raises(InvalidAnswer):
+        read_answer(Completion(json.dumps(DONE | {"outcome": "still talking"}), None))
+
+
+def test_null_in_quotes_is_not_sent_to_the_agent():
+    assert read_answer(Completion(json.dumps(says("null", done=True)), None)).message is None

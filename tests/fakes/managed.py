@@ -17,6 +17,7 @@ HARNESS_ID, HOST_ID, DATASET_ID = "helper-0123456789", "harness_helper-AbCdE1234
 HARNESS_ARN, DATASET_ARN = f"{_PREFIX}harness/{HARNESS_ID}", f"{_PREFIX}dataset/{DATASET_ID}"
 HOST_GROUP = f"/aws/bedrock-agentcore/runtimes/{HOST_ID}-DEFAULT"
 INVOKE_HARNESS = "/harnesses/invoke"
+TOOLS = [{"type": "inline_function", "name": "approve"}, {"type": "remote_mcp", "name": "shop"}]
 
 
 @cache
@@ -85,6 +86,7 @@ class Harness:
         self.described = {
             "status": "READY",
             "harnessVersion": "2",
+            "tools": TOOLS,
             "model": {"bedrockModelConfig": {"modelId": "deployed-model", "temperature": 0.2}},
             "environment": {"agentCoreRuntimeEnvironment": {"agentRuntimeArn": f"{_PREFIX}runtime/{HOST_ID}"}},
         }

@@ -82,3 +82,11 @@ def test_the_agents_own_deployment_target_settles_a_name(folder):
     assert resolved(runtime_arn=AGENT_ARN, dataset="smoke@3").dataset == (f"{DATASET_ID}@3",)
     with pytest.raises(BadInput, match="several deployment targets"):
         resolved(evaluators="tone")
+
+
+def test_a_name_that_is_also_a_built_in_evaluators_is_refused(folder):
+    write_cli_project(folder, runtimes=RUNTIMES)
+    with pytest.raises(BadInput, match=r"Write Builtin\.Tone or shop_tone-0123456789"):
+        with_project_names(Settings.from_inputs({"evaluators": "tone>=0.5"}), ["Builtin.Tone"])
+    in_full = Settings.from_inputs({"evaluators": "Builtin.Tone, shop_tone-0123456789"})
+    assert with_project_names(in_full, ["Builtin.Tone"]) == in_full

@@ -13,7 +13,7 @@ from gate.model.turns import Turn
 from gate.targets.contracts import harness as contract
 from gate.targets.protocol import Interrupted, Message
 from tests.fakes.cloud import AGENT_ARN, STOP
-from tests.fakes.managed import HARNESS_ARN, Harness, calls, frames, invoke_harness, returns, says
+from tests.fakes.managed import HARNESS_ARN, TOOLS, Harness, calls, frames, invoke_harness, returns, says
 from tests.harness import BAD_INPUT, FAIL, INCONCLUSIVE, PASS
 
 TEA = [{"prompt": "tea?", "equals": "Here you are."}]
@@ -30,9 +30,10 @@ def run(gate, harness):
     return lambda suite=TEA, **inputs: gate.run(suite, **{"runtime_arn": HARNESS_ARN, "traces": "none"} | inputs)
 
 
-def read(body):
-    message = Message("session", "tea?", {"prompt": "tea?"}, "trace")
-    return contract.Harness(Overrides(), {}).read(Turn(prompt="tea?"), message, Response(200, {}, "", 0, body), None)
+def read(body, **payload):
+    message = Message("session", "tea?", {"prompt": "tea?", **payload}, "trace")
+    deployed = contract.Harness(Overrides(), {"tools": TOOLS})
+    return deployed.read(Turn(prompt="tea?"), message, Response(200, {}, "", 0, body), None)
 
 
 def test_its_spans_are_read_from_the_runtime_that_hosts_it(run, cloud):
@@ -69,12 +70,20 @@ def test_a_pause_is_a_reply(events):
 
 
 _WHOLE = frames([*LOOKS, *says("Here you are.")[:-1]])
-_AFTER_CALL = len(frames(calls("look", "Let me see.")[:-1])), len(frames(calls("look", "Let me see.")))
 
 
-@given(st.integers(0, len(_WHOLE) - 1).filter(lambda cut: cut not in _AFTER_CALL))
+@given(st.integers(0, len(_WHOLE) - 1))
 def test_a_stream_that_is_cut_off_is_a_crash(cut):
     assert read(_WHOLE[:cut]).error
+
+
+def test_a_stream_that_ends_with_a_call_is_a_pause_only_for_an_inline_function(run, harness):
+    body = frames(calls("look", "Here you are."))
+    assert read(body, tools=[{"type": "inline_function", "name": "look"}]).reply == "Here you are."
+    harness.replies = [body] * 2
+    outcome = run()
+    assert outcome.status == FAIL
+    assert "runs itself" in outcome.judgements("answered")[0]["reason"]
 
 
 @given(st.integers(0, len(_WHOLE) - 1))

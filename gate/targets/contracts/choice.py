@@ -10,7 +10,7 @@ from gate.model.errors import BadInput
 from gate.suite.cases import Case
 from gate.suite.model import Suite
 from gate.targets.contracts.http import Contract
-from gate.targets.readiness import Serving, model_of
+from gate.targets.readiness import Serving, configuration_of
 
 
 def contract_for(protocol: str | None) -> type[Contract]:
@@ -47,7 +47,7 @@ class ContractChoice:
         if serving and serving.runtime.is_harness:
             from gate.targets.contracts.harness import Harness
 
-            return Harness(self._overrides, model_of(aws, serving) if self._overrides.model else {})
+            return Harness(self._overrides, configuration_of(aws, serving))
         given = self._settings.protocol
         own = (serving and serving.protocol and serving.protocol.lower()) or given or "http"
         if serving and own not in PROTOCOLS:

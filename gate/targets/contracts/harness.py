@@ -7,6 +7,7 @@ from gate.clients.http import Response
 from gate.config.overrides import Overrides
 from gate.model.turns import Turn
 from gate.model.values import Document, Json, as_text, decoded, section
+from gate.replies.framing import objects
 from gate.replies.read import Ending, with_events
 from gate.targets.contracts.http import Contract, Post, beside_the_prompt
 from gate.targets.protocol import Interrupted, Message
@@ -43,13 +44,14 @@ class Harness(Contract):
         "timeoutSeconds": int,
     }
 
-    def __init__(self, overrides: Overrides, deployed_model: Document) -> None:
-        """Another model keeps the provider, the key and the parameters of `deployed_model`."""
+    def __init__(self, overrides: Overrides, deployed: Document) -> None:
+        """`deployed` describes the harness. Another model keeps its model's provider, key and parameters."""
+        self._tools = deployed.get("tools")
         self._overrides: Document = {}
         if overrides.prompt:
             self._overrides["systemPrompt"] = [{"text": overrides.prompt}]
         if overrides.model:
-            provider, config = next(iter(deployed_model.items()), ("bedrockModelConfig", {}))
+            provider, config = next(iter(section(deployed, "model").items()), ("bedrockModelConfig", {}))
             self._overrides["model"] = {provider: config | {"modelId": overrides.model}}
         self._waiting: dict[str, list[Document]] = {}  # by session: the calls that were handed to the caller
 
@@ -70,11 +72,21 @@ class Harness(Contract):
         events, is_complete = decode_events(answer.binary)
         ending = _ending(events) if is_complete else Ending(failure="The reply ends in the middle of an event.")
         if ending.paused:
-            self._waiting[message.session_id] = _unanswered_calls(events)
+            calls = self._waiting[message.session_id] = _unanswered_calls(events)
+            if _stop_reason(events) == "tool_use" and not self._hands_over(calls, message):
+                ending = Ending(failure="The reply ends before the result of a tool that the harness runs itself.")
         turn = with_events(turn, events, pointer, ending)
         if failed := next((event for event in events if _SERVICE_ERROR in event), None):
             raise Interrupted(as_text(failed), turn)
         return turn
+
+    def _hands_over(self, calls: list[Document], message: Message) -> bool:
+        """Whether a call may be to an inline function. The harness stops a message in the same way for any tool."""
+        if self._tools is None:
+            return True
+        tools = (*objects(self._tools), *objects(message.payload.get("tools")))
+        names = [tool.get("name") for tool in tools if tool.get("type") == "inline_function"]
+        return None in names or any(call.get("name") in names for call in calls)
 
     def forget(self, session_id: str) -> None:
         self._waiting.pop(session_id, None)
@@ -106,7 +118,7 @@ def _ending(events: list[Document]) -> Ending:
     marks = [event for event in events if event.keys() & {"messageStart", "contentBlockDelta", "messageStop"}]
     if not marks or "messageStop" not in marks[-1]:
         return Ending(failure="The reply ends before messageStop.")
-    reason = str(section(marks[-1], "messageStop").get("stopReason"))
+    reason = _stop_reason(events)
     if reason in PAUSES:
         return Ending(paused=True)
     if reason in REPLIES:
@@ -114,6 +126,11 @@ def _ending(events: list[Document]) -> Ending:
         has_text = any("text" in section(section(event, "contentBlockDelta"), "delta") for event in last_message)
         return Ending(failure=None if has_text else f"The harness stopped with {reason}, and gave no answer.")
     return Ending(failure=f"The harness stopped with {reason}: {CRASHES.get(reason, 'this release does not know it')}.")
+
+
+def _stop_reason(events: list[Document]) -> str:
+    last = next(event for event in reversed(events) if "messageStop" in event)
+    return str(section(last, "messageStop").get("stopReason"))
 
 
 def _unanswered_calls(events: list[Document]) -> list[Document]:
