@@ -17,6 +17,7 @@ COPY gate /opt/action/gate
 # Importing compiles just what a run uses. That includes the standard library, whose bytecode the base leaves out.
 RUN cd /opt/action \
  && /opt/venv/bin/python -m compileall -q gate \
+ && /opt/venv/bin/python -m gate.report.precompile \
  && /opt/venv/bin/python -c "import entrypoint, gate.github.comment, gate.engine.live, boto3, ijson, regex"
 
 # No shell, which would drop INPUT_ names that hold a hyphen. No USER, which could not write to the workspace.

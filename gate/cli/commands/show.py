@@ -9,6 +9,7 @@ from gate.model.layout import REPORT, last_report
 from gate.model.results import Report, ScenarioResult, read_report
 from gate.report.conversation import scenario_lines
 from gate.report.text import one_line, without_commands
+from gate.report.wording import scenario_state
 
 
 @click.command("show")
@@ -43,8 +44,7 @@ def _first_prompt(scenario: ScenarioResult) -> str:
 
 
 def _summary(scenario: ScenarioResult) -> str:
-    state = "skipped" if scenario.skipped else str(scenario.status)
-    return f"{state:<12} {one_line(scenario.id)}  {one_line(_first_prompt(scenario), 70)}"
+    return f"{scenario_state(scenario):<12} {one_line(scenario.id)}  {one_line(_first_prompt(scenario), 70)}"
 
 
 def _named(name: str, report: Report) -> list[ScenarioResult]:
