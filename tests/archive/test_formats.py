@@ -16,6 +16,7 @@ from gate.archive.runs import Archive
 from gate.archive.stores import Folder
 from gate.cli.main import main
 from gate.model.errors import BadInput
+from gate.model.layout import REPORT
 from gate.model.results import FORMAT, parse_report, read_report
 from tests.archive.making import QUICK, cli
 from tests.fakes.cloud import Script
@@ -90,3 +91,20 @@ def test_the_documented_inputs_and_suite_run(gate, s3, traffic):
     (session,) = traffic.add(1, "booking", turns=2)
     traffic.sessions[suite["scenarios"][0]["session_id"]] = traffic.sessions[session]
     assert gate.run(suite, traffic="dataset").status == PASS
+
+
+@pytest.mark.parametrize("has_its_report", [True, False])
+def test_the_first_releases_redacted_traces_score_as_they_did(gate, has_its_report):
+    shutil.copytree(STORED / "output-1", "old", ignore=None if has_its_report else shutil.ignore_patterns(REPORT))
+    outcome = gate.run(dataset="old/suite.yaml", traces="old/traces", evaluators="none")
+    statuses = {scenario["id"]: scenario["status"] for scenario in outcome.report["scenarios"]}
+    assert statuses == {"leak": "fail", "allowed": "pass", "safe": "pass"}
+    assert "KX-4471" not in outcome.log + outcome.summary + json.dumps(outcome.report)
+
+
+def test_the_first_releases_decisions_are_still_promoted(gate):
+    shutil.copytree(STORED / "output-1", ".", dirs_exist_ok=True)
+    Path("promoted.yaml").write_text("scenarios:\n  - Hello!\n")
+    result = cli("promote", "--decisions", "decisions.json", "--report", REPORT, "--to", "promoted.yaml")
+    assert result.exit_code == 0, result.output
+    assert yaml.safe_load(Path("promoted.yaml").read_text())["scenarios"][1]["prompt"] == "What is the code?"
