@@ -7,12 +7,12 @@ from pydantic import Field
 
 from gate.checks.fields import Tolerance
 from gate.checks.outcomes import Failed, Undetermined
-from gate.checks.subject import Subject, unredacted
+from gate.checks.subject import Subject, result_as_data, unredacted
 from gate.checks.text import ReplyCheck, holds_number
 from gate.checks.tools import CallSelection
 from gate.model.pointer import Pointer, expand
 from gate.model.text import as_typed, folded, readable
-from gate.model.values import Json, as_text, decoded
+from gate.model.values import as_text
 from gate.parsing.keys import Name
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?(?:e[-+][0-9]{2,3})?")
@@ -42,7 +42,7 @@ class ReplyQuotes(CallSelection, ReplyCheck):
                     raise Failed(f"{where} does not state “{value}”, which {self.tool} returned.")
 
     def _values_in(self, result: str, turn: int | None) -> list[str]:
-        data: Json = decoded(result)
+        data = result_as_data(result)
         if self.field and isinstance(data, str):
             raise Undetermined(
                 f"The result of {self.tool} is not JSON, so `field` cannot be read. Have it return JSON."

@@ -14,6 +14,7 @@ from gate.model.results import Judgement, Kind, Status
 from gate.model.stand_ins import has_stand_in
 from gate.model.turns import Turn
 from gate.model.values import Document, Json, as_text, decoded
+from gate.replies.reprs import looks_like_repr, parse_repr, without_classes
 
 PARTS = ("prompt", "reply", "json", "tool_calls", "turns", "artifacts", "sources")  # of a subject's document
 FROM_THE_REPLY = "reply"  # in place of an artifact's address
@@ -182,6 +183,12 @@ class Subject:
         return any(has_stand_in(turn.model_dump_json()) for turn in self.turns)
 
 
+def result_as_data(result: str) -> Json:
+    """A tool's result as JSON if it spells any. Several frameworks record a returned dictionary as its repr."""
+    data = decoded(result)
+    return without_classes(parse_repr(result)) or data if isinstance(data, str) and looks_like_repr(result) else data
+
+
 def unredacted(value: Json) -> Json:
     """The value itself. Raises Undetermined if a stand-in has taken the place of part of it."""
     if has_stand_in(as_text(value)):
@@ -208,7 +215,7 @@ def _turn_document(turn: Turn, in_full: bool) -> Document:
 def _call_document(call: ToolCall, in_full: bool) -> Document:
     document = {"name": call.name, "arguments": call.arguments, "result": decoded(call.result), "failed": call.failed}
     if in_full:
-        return document | {"outcome": call.outcome}
+        return document | {"outcome": call.outcome, "result": result_as_data(call.result)}
     return document | {"paused": True} if call.paused else document
 
 

@@ -2,7 +2,7 @@
 
 from gate.model.values import Document, Json, as_text
 from gate.replies.dialects import chat, read_event, read_known, typed
-from gate.replies.failures import looks_like_a_failure
+from gate.replies.failures import looks_like_a_failure, reports_failure
 from gate.replies.framing import embedded
 from gate.replies.reprs import looks_like_repr, parse_repr
 from gate.replies.transcript import Transcript
@@ -19,6 +19,9 @@ def read_value(value: Json, transcript: Transcript) -> bool:
     if isinstance(value, list) and _are_blocks(value):
         chat.read_content(value, transcript)
         return True
+    match value:  # unlike a graph's state, whose other fields may well be empty, this envelope is the handler's own
+        case {"messages": [{"role": _}, *_]} if lacks_its_answer(value) and not reports_failure(value):
+            return False
     if read_known(value, transcript):
         return True
     if isinstance(value, list):

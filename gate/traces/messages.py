@@ -1,6 +1,7 @@
 """Messages, read from the shapes in which Bedrock, Gemini, LangChain, OpenAI and OpenTelemetry serialise them."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -50,7 +51,6 @@ class Message:
     requests: list[ToolRequest] = field(default_factory=list)
     results: list[ToolResult] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)  # the text's blocks, where it came in blocks
-    reasoning: str = ""
 
     @property
     def open_requests(self) -> list[ToolRequest]:
@@ -124,7 +124,6 @@ def _from_message(given: Document, role: str) -> Message:
         message = _from_blocks(content, role)
     else:
         message = Message(role, as_text(content or ""))
-    message.reasoning = message.reasoning or _reasoning_text(given.get("reasoning_content") or given.get("reasoning"))
     calls = (call for call in given.get("tool_calls") or () if isinstance(call, dict))
     requests = (*message.requests, *(_request(call | section(call, "function")) for call in calls))
     # LangChain keeps a request in the provider's form and again in its own, which has the parsed arguments.
@@ -147,8 +146,6 @@ def _from_blocks(blocks: list[Json], role: str) -> Message:
             message.requests.append(_request(use))
         elif result := _member(block, ("toolResult", "function_response"), _RESULTS):
             message.results.append(_result(result))
-        elif block.get("thought") or block.get("type") in _REASONING or "reasoningContent" in block:
-            message.reasoning += _reasoning_text(block)
         elif (text := _text(block)) is not None:
             texts.append(text)
     message.text = "\n".join(texts)
@@ -163,6 +160,18 @@ def _member(block: Document, keys: tuple[str, str], types: tuple[str, ...]) -> D
     return block if block.get("type") in types else block.get(keys[0]) or block.get(keys[1])
 
 
+def reasoning_in(output: Json) -> Iterator[str]:
+    """The reasoning in a model's output, at whatever depth its API puts it."""
+    if isinstance(output, dict) and (output.get("thought") or output.get("type") in _REASONING):
+        yield _reasoning_text(output)
+    elif isinstance(output, dict):
+        for key, member in output.items():
+            yield from [_reasoning_text(member)] if key in (*_REASONING, "reasoningContent") else reasoning_in(member)
+    elif isinstance(output, list):
+        for member in output:
+            yield from reasoning_in(member)
+
+
 def _reasoning_text(value: Json) -> str:
     if isinstance(value, list):
         return "".join(map(_reasoning_text, value))
@@ -172,6 +181,8 @@ def _reasoning_text(value: Json) -> str:
 
 
 def _text(block: Document) -> str | None:
+    if block.get("thought") or block.get("type") in _REASONING:
+        return None
     if "citationsContent" in block:
         return _from_blocks(block["citationsContent"].get("content", []), "assistant").text
     text = block.get("text", block.get("json", block.get("content") if block.get("type") == "text" else None))

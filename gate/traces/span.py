@@ -12,7 +12,15 @@ from gate.replies.failures import is_only_an_error
 from gate.replies.framing import embedded
 from gate.traces.content import Content, Item, find_content
 from gate.traces.documents import scope_of
-from gate.traces.messages import Message, ToolResult, blocks_text, read_messages, structured_messages, this_turn
+from gate.traces.messages import (
+    Message,
+    ToolResult,
+    blocks_text,
+    read_messages,
+    reasoning_in,
+    structured_messages,
+    this_turn,
+)
 
 
 class Role(Enum):
@@ -191,9 +199,9 @@ class Span:
         return messages_in(self.content.produced)
 
     @property
-    def reasoning(self) -> str:
+    def reasoning(self) -> list[str]:
         """What a model reasoned before it wrote, where the span records that."""
-        return "".join(message.reasoning for message in self.outputs)
+        return [text for item in self.content.produced for text in reasoning_in(decoded(item.content))]
 
     @property
     def prompt(self) -> str | None:

@@ -66,7 +66,7 @@ class Reading:
     def earlier_words(self) -> Iterator[str]:
         """The models' reasoning, and what they wrote before a tool call, in order; then the tools' results."""
         for model in self.trace.models:
-            yield model.reasoning
+            yield from model.reasoning
             if any(message.open_requests for message in model.outputs):
                 yield from (without_thinking(message.text) for message in model.outputs if message.role == "assistant")
         yield from (entry.call.result for entry in self.calls.entries if len(entry.call.result) > _SHORTEST_RESULT)

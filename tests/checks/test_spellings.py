@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks.helpers import call, did, status
+from tests.checks.helpers import call, did, status, turn
 
 
 @pytest.mark.parametrize(
@@ -81,3 +81,11 @@ def test_a_pattern_is_no_tools_name():
 
 def test_a_dotted_capital_is_the_same_letter():
     assert status("contains: istanbul", "İstanbul") == "pass"
+
+
+@pytest.mark.parametrize(
+    "check", ["{reply_quotes: find, field: /total}", "{number: 24.9, at: /tool_calls/0/result/total}"]
+)
+def test_a_result_that_is_recorded_as_a_repr_has_fields(check):
+    assert status(check, turn("It is 24.90.", call("find", result="{'total': 24.9, 'paid': True}"))) == "pass"
+    assert status(check, turn("It is 24.90.", call("find", result="{'total': 42.9, 'tax': 24.9}"))) == "fail"

@@ -58,6 +58,7 @@ def test_a_flag_tells_reasoning_from_text():
         {"response": None, "steps": [{"text": ANSWER}]},
         {"status": "failed", "reason": "validation", "raw": ANSWER},
         {"detail": [{"msg": "Invalid JSON", "input": ANSWER}]},
+        {"result": None, "messages": [{"role": "assistant", "content": ANSWER}]},
         {"metrics": {"traces": [{"text": ANSWER}]}},
     ],
 )

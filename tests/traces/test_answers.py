@@ -20,7 +20,17 @@ def answered_with(reply, documents, sent):
 
 
 @pytest.mark.parametrize(
-    "setup", ["strands-whole", "pydantic-ai-whole", "openai-agents-openinference-whole", "llamaindex-adot-whole"]
+    "setup",
+    [
+        "strands-whole",
+        "pydantic-ai-whole",
+        "openai-agents-openinference-whole",
+        "llamaindex-adot-whole",
+        "openai-agents-openinference-text",
+        "openai-agents-responses-adot-whole",
+        "google-adk-openinference-whole",
+        "crewai-openinference-whole",
+    ],
 )
 def test_reasoning_that_a_handler_joins_to_the_answer_is_cut(setup):
     turn = answered_with(THOUGHT + ANSWER, *conformance(setup, "reasoning"))

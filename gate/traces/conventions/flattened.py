@@ -69,14 +69,6 @@ class FlattenedSpan(Span):
         return messages_in([produced[self.OWN_MESSAGE]] if listed and produced else produced[:1])
 
     @property
-    def reasoning(self) -> str:
-        """The numbered messages leave it out, but the whole output may have it."""
-        whole = (
-            m for item in self.content.produced[:1] for m in structured_messages(decoded(item.content), "assistant")
-        )
-        return super().reasoning or "".join(message.reasoning for message in whole)
-
-    @property
     def state(self) -> str | None:
         if "langchain" not in self.scope or not self.content.produced:
             return None
