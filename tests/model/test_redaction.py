@@ -74,7 +74,7 @@ def test_text_that_cannot_be_searched_in_time_is_hidden_and_fails_no_check(monke
 def test_every_text_field_of_a_turn_and_a_judgement_is_hidden_even_in_another_scenario():
     def filled(model, **others):
         texts = [name for name, field in model.model_fields.items() if field.annotation in (str, str | None)]
-        ids = {"trace_id", "span_id", "model", "evaluator", "check", "dimension"}
+        ids = {"trace_id", "span_id", "stub", "model", "evaluator", "check", "dimension"}
         return model(**dict.fromkeys(texts, "id") | dict.fromkeys(set(texts) - ids, f"x {SSN}") | others)
 
     call = filled(ToolCall, arguments={SSN: [{"id": SSN, "name": json.dumps({"role": SSN})}]})
