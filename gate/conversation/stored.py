@@ -52,7 +52,8 @@ class StoredConversations(Conversations):
     def plan(self, cases: list[Case], repeats: int) -> None:
         for case in cases:
             trials = self._trials.get(case.id, [])
-            lost: Trials = [()] * ((repeats if case.converses else 1) - len(trials))
+            is_repeated = case.converses and trials != [(case.scenario.session_id,)]  # a named session is one trial
+            lost: Trials = [()] * ((repeats if is_repeated else 1) - len(trials))
             self.planned += [PlannedTrial(case, repeat, stored) for repeat, stored in enumerate(trials + lost, 1)]
 
     def _match(self, cases: list[Case]) -> dict[str, Trials]:

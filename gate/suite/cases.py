@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from gate.checks.base import Check
+from gate.checks.calls import same_tool
 from gate.checks.effects import UNDECLARED, ExpectedEffects
 from gate.checks.leaks import NotContains, NotMatches
 from gate.model.calls import ToolCall
@@ -207,9 +208,11 @@ def _with_effects(case: Case, suite: Suite) -> Case:
     scenario = case.scenario
     if own := _about_effects(scenario.as_.get(case.identity or "", ())):  # these take the place of the scenario's
         case = replace(case, own_checks=(*(c for c in case.own_checks if not isinstance(c, ExpectedEffects)), *own))
-    if suite.side_effects and case.converses and not _about_effects(case.checks):
-        effects = tuple(effect for check in _about_effects(case.every_check) for effect in check.expected_effects)
-        case = replace(case, own_checks=(*case.own_checks, ExpectedEffects(expected_effects=effects)))
+    if case.converses and (tools := _unchecked_side_effects(case, suite)):
+        listed = (effect for check in _about_effects(case.every_check) for effect in check.expected_effects)
+        effects = tuple(effect for effect in listed if _is_among(effect.tool, tools))
+        rest = ExpectedEffects(expected_effects=effects, side_effects=tools)
+        case = replace(case, own_checks=(*case.own_checks, rest))
     if not _about_effects(case.every_check):
         return case
 
@@ -223,6 +226,16 @@ def _with_effects(case: Case, suite: Suite) -> Case:
         own_checks=declared(case.own_checks),
         suite_checks=declared(case.suite_checks),
     )
+
+
+def _unchecked_side_effects(case: Case, suite: Suite) -> tuple[str, ...]:
+    """The suite's side effects that no check of the whole scenario is about. A check may have a list of its own."""
+    checked = [tool for check in _about_effects(case.checks) for tool in check.side_effects or suite.side_effects]
+    return tuple(tool for tool in suite.side_effects if not _is_among(tool, checked))
+
+
+def _is_among(tool: str, tools: Iterable[str]) -> bool:
+    return any(same_tool(tool, other) or same_tool(other, tool) for other in tools)
 
 
 def _about_effects(checks: Iterable[Check]) -> list[ExpectedEffects]:
