@@ -1,8 +1,9 @@
-"""Telling the pull request of failures while the run is still waiting for its spans."""
+"""Telling the pull request of failures while the run is still going."""
 
 import threading
 import time
 from collections.abc import Sequence
+from itertools import islice
 
 from gate.github.job import Job
 from gate.report.text import markdown_code
@@ -17,17 +18,26 @@ class EarlyFailures:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._failed: dict[str, Sequence[str]] = {}
-        self._next_post = 0.0
+        self._next_post, self._is_post_due = 0.0, False
         self._lock = threading.Lock()
 
     def add(self, scenario: str, checks: Sequence[str]) -> None:
+        """Post the first failure at once, and later ones after a quiet spell."""
         with self._lock:
-            self._failed[scenario] = list(dict.fromkeys(checks))
-            if time.monotonic() >= self._next_post:
-                self._next_post = time.monotonic() + QUIET_SECONDS
-                self._job.post_running(self._markdown())
+            shown = self._markdown()
+            self._failed[scenario] = list(dict.fromkeys((*self._failed.get(scenario, ()), *checks)))
+            if self._markdown() != shown and not self._is_post_due:
+                self._is_post_due = True
+                timer = threading.Timer(self._next_post - time.monotonic(), self._post)
+                timer.daemon = True
+                timer.start()
+
+    def _post(self) -> None:
+        with self._lock:
+            self._next_post, self._is_post_due = time.monotonic() + QUIET_SECONDS, False
+            self._job.post_running(self._markdown())
 
     def _markdown(self) -> str:
-        shown = list(self._failed.items())[:MOST_SHOWN]
+        shown = islice(self._failed.items(), MOST_SHOWN)
         lines = [f"- ❌ {markdown_code(name, 80)}: {markdown_code(', '.join(checks), 200)}" for name, checks in shown]
         return "\n".join(["These scenarios have failed a check so far, and more may follow:", "", *lines])

@@ -6,9 +6,10 @@ from typing import Literal
 
 from gate.archive import contents
 from gate.archive.places import gate_key
+from gate.checks.budgets import MaxSeconds
 from gate.clients.bundle import Clients
 from gate.config.runtime import Runtime
-from gate.conversation.concurrency import CEILING, ConcurrencyLimit
+from gate.conversation.concurrency import CEILING, START, ConcurrencyLimit
 from gate.conversation.live import LiveConversations
 from gate.conversation.users import Users
 from gate.engine.early import EarlyStop, failed_last_time, likeliest_failures_first
@@ -18,7 +19,7 @@ from gate.engine.suite_run import SuiteRun
 from gate.engine.trials import Trials
 from gate.model.errors import BadInput, listing
 from gate.model.redaction import Redactor
-from gate.model.results import Findings, unmeasured
+from gate.model.results import Findings, Judgement, Trial, unmeasured
 from gate.model.values import Json
 from gate.report.folder import OutputFolder
 from gate.sources.protocol import SpanSource
@@ -50,7 +51,7 @@ class LiveRun(SuiteRun):
         settings, ids = plan.settings, Ids()
         self.gate, self._clients = gate_key(plan.dataset.path, None), clients
         self._users = Users(settings, self.selected, clients, self.scorer.budget, parts.user)
-        limit = ConcurrencyLimit(clients.cancellation, settings.concurrency)
+        limit = ConcurrencyLimit(clients.cancellation, self._concurrency)
         self._target = parts.target or Deployment(settings, plan.dataset, self.selected, clients, limit.struggled)
         talks = any(case.steps for case in self.selected)
         self._spans = parts.span_source or (self._span_source(ids) if talks else None)
@@ -70,9 +71,12 @@ class LiveRun(SuiteRun):
             budget=self.scorer.budget,
             cancellation=clients.cancellation,
             save=self._save,
-            on_replies=self._announce_failures if parts.on_early_failure else None,
+            on_replies=self._on_replies if self._looks_at_replies_first else None,
         )
+        self._trials = Trials(self.selected, self._conversations, self.scorer, clients, self._on_scored)
+        self._early_stop: EarlyStop | None = None
         if settings.stop_early:
+            self._early_stop = EarlyStop(self._conversations, self._findings_so_far)
             failed = failed_last_time(folder.path)
             self._conversations.planned = likeliest_failures_first(self._conversations.planned, failed)
 
@@ -123,14 +127,13 @@ class LiveRun(SuiteRun):
         )
 
     def measure(self) -> Findings:
-        trials = Trials(self.selected, self._conversations, self.scorer, self._clients)
-        early_stop = EarlyStop(lambda: trials.findings_so_far(self._describe_run(source=self._source)))
+        trials = self._trials
         with ExitStack() as stack:
             if self._process:
                 stack.callback(self._process.stop)
                 self._process.start()
             stack.enter_context(closing(self._target))
-            trials.run(self._threads, self._preparations(), early_stop if self.plan.settings.stop_early else None)
+            trials.run(self._threads, self._preparations(), self._early_stop)
             if not trials.errors:
                 trials.errors += [unmeasured("version", change) for change in self._target.changes()]
         found = self._findings(trials, source=self._source, agent=self._target.name, agent_version=self._target.version)
@@ -140,7 +143,19 @@ class LiveRun(SuiteRun):
     def _threads(self) -> int:
         """One for each trial that may be under way. Those that wait for CloudWatch or a judge hold no session."""
         waits = self.scorer.waits_on_services or (self._spans and self._spans.outlives_sessions)
-        return TRIALS_AT_ONCE if waits else (self.plan.settings.concurrency or CEILING) * (2 if self._spans else 1)
+        return TRIALS_AT_ONCE if waits else (self._concurrency or CEILING) * (2 if self._spans else 1)
+
+    @property
+    def _concurrency(self) -> int | None:
+        """The most conversations at once, if that is fixed. A time budget must not be missed for our own added load."""
+        is_timed = any(isinstance(check, MaxSeconds) for case in self.selected for check in case.every_check)
+        return self.plan.settings.concurrency or (START if is_timed else None)
+
+    @property
+    def _looks_at_replies_first(self) -> bool:
+        """Whether anyone wants to know of a failing reply while its trial still waits for spans or a judge."""
+        is_wanted = self._on_early_failure or self.plan.settings.stop_early
+        return bool(is_wanted and (self._spans or self.scorer.waits_on_services))
 
     def _preparations(self) -> list[Callable[[], None]]:
         steps = [self._users.open, self._target.open, *([self._spans.open] if self._spans else [])]
@@ -161,8 +176,22 @@ class LiveRun(SuiteRun):
             return "replies"
         return "tap" if self.plan.settings.tap_key else "cloudwatch"
 
-    def _announce_failures(self, planned: PlannedTrial, seen: Observation) -> None:
-        if self._on_early_failure and (failed := self.scorer.failed_on_replies(planned, seen)):
+    def _findings_so_far(self) -> Findings:
+        return self._trials.findings_so_far(self._describe_run(source=self._source))
+
+    def _on_replies(self, planned: PlannedTrial, seen: Observation) -> None:
+        failed = self.scorer.failed_on_replies(planned, seen)
+        self._announce(planned, failed)
+        if failed and self._early_stop:
+            self._early_stop.expect_failure()
+
+    def _on_scored(self, planned: PlannedTrial, trial: Trial) -> None:
+        self._announce(planned, self.scorer.failed_hard_gates(trial))
+        if self._early_stop:
+            self._early_stop.update(trial)
+
+    def _announce(self, planned: PlannedTrial, failed: list[Judgement]) -> None:
+        if failed and self._on_early_failure:
             self._on_early_failure(planned.case.id, [judgement.evaluator for judgement in failed])
 
     def _save(self, session: Session, case: Case, is_scored: bool) -> None:

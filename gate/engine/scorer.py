@@ -10,6 +10,7 @@ from gate.checks.base import Check
 from gate.checks.run import run_check
 from gate.checks.subject import Subject
 from gate.checks.syntax import CHECKS
+from gate.checks.text import Contains, ContainsAny, Number
 from gate.checks.trajectory import IN_ORDER, MATCHERS, judge_trajectory
 from gate.clients.bundle import Clients
 from gate.config.settings import Settings
@@ -27,6 +28,7 @@ from gate.replies.traced import differs_from_trace
 from gate.suite.cases import Case, Dataset
 from gate.suite.observation import ANSWERED, Observation, PlannedTrial
 from gate.verdict.pass_rate import from_check, pass_rate_criteria, with_pass_rate
+from gate.verdict.scores import is_hard
 from gate.verdict.stubs import judge_stubs
 
 if TYPE_CHECKING:
@@ -148,13 +150,24 @@ class Scorer:
 
     def failed_on_replies(self, planned: PlannedTrial, seen: Observation) -> list[Judgement]:
         """The hard gates that a conversation fails on its replies alone, before its spans are in."""
-        case, is_settled = planned.case, not any(turn.provisional for turn in seen.turns)
+        case, is_joined = _as_played(planned.case, seen), any(turn.provisional == "joined" for turn in seen.turns)
 
         def is_certain(check: Check) -> bool:
-            is_hard = check.always_gates or case.scenario.critical or self._suite.pass_rate is None
-            return is_hard and (check.forbids or is_settled) and not (check.needs_trace or check.needs_artifacts)
+            gates_alone = check.always_gates or case.scenario.critical or self._suite.pass_rate is None
+            # The trace may cut the start off a joined stream, which cannot bring in a phrase that all of it lacks.
+            is_settled = not is_joined or check.forbids or isinstance(check, Contains | ContainsAny | Number)
+            return gates_alone and is_settled and not (check.needs_trace or check.needs_artifacts)
 
-        return [j for j in self._check(case, seen, _subject_of(seen), {}, is_certain) if j.status is Status.FAIL]
+        # The trace may also show that all of the JSON is the answer, and not just the text that was unwrapped from it.
+        whole = tuple(t.replace(reply=t.body) if t.provisional == "unwrapped" and t.body else t for t in seen.turns)
+        readings = (_subject_of(seen), _subject_of(replace(seen, turns=whole)))
+        judged = zip(*(self._check(case, seen, subject, {}, is_certain) for subject in readings), strict=True)
+        return [one for one, other in judged if one.status is other.status is Status.FAIL]
+
+    def failed_hard_gates(self, trial: Trial) -> list[Judgement]:
+        """The judgements of a scored trial that fail the run alone."""
+        failed = [judgement for judgement in trial.judgements if judgement.status is Status.FAIL]
+        return [j for j in failed if is_hard(j, [criterion.id for criterion in self.criteria if criterion.averaged])]
 
     def skipped(self, planned: PlannedTrial) -> Trial:
         return self.unfinished(planned, Observation(), SKIPPED, stopped=True).replace(skipped=True)

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import wait
 
 from gate.clients.bundle import Clients
@@ -23,8 +23,16 @@ Step = Callable[[], object]
 class Trials:
     """The trials of some scenarios, and the scheduler that observes and scores them."""
 
-    def __init__(self, cases: Sequence[Case], conversations: Conversations, scorer: Scorer, clients: Clients) -> None:
+    def __init__(
+        self,
+        cases: Sequence[Case],
+        conversations: Conversations,
+        scorer: Scorer,
+        clients: Clients,
+        on_scored: Callable[[PlannedTrial, Trial], None] = lambda _planned, _trial: None,
+    ) -> None:
         self._cases, self._conversations, self._scorer, self._clients = cases, conversations, scorer, clients
+        self._on_scored = on_scored
         self._scored: dict[int, Trial] = {}  # by position among the planned trials
         self._as_if_skipped: dict[int, Trial] = {}
         self.errors: list[Judgement] = []  # about the run as a whole
@@ -34,7 +42,10 @@ class Trials:
         cancellation = self._clients.cancellation
         try:
             self._clients.concurrently([self._scorer.open, *preparations])
-            self._schedule(threads, early_stop)
+            self._schedule(threads)
+            if early_stop and early_stop.reopen_unless_sure():
+                self._scored = {position: trial for position, trial in dict(self._scored).items() if not trial.skipped}
+                self._schedule(threads)
             cancellation.check()
         except KeyboardInterrupt:  # in the library's caller
             cancellation.cancel(Cancelled("The run was interrupted."))
@@ -46,33 +57,32 @@ class Trials:
                 raise cause from None
             self.errors.append(_judgement_of(cause))
 
-    def _schedule(self, threads: int, early_stop: EarlyStop | None) -> None:
+    def _schedule(self, threads: int) -> None:
+        """Run the trials that are not scored yet."""
         planned, console, cancellation = self._conversations.planned, self._clients.console, self._clients.cancellation
-        pool, waiting = self._clients.pool(threads, "trial"), iter(enumerate(planned))
-        running = [pool.submit(self._work, waiting.__next__) for _ in planned[:threads]]
+        due = [position for position in range(len(planned)) if position not in self._scored]
+        pool, waiting = self._clients.pool(threads, "trial"), iter(due)
+        running = [pool.submit(self._work, waiting) for _ in due[:threads]]
         deadline = float("inf")
         while running and time.monotonic() < deadline:
             console.progress(len(self._scored), len(planned))
-            running = list(wait(running, 0.02 if early_stop else 0.1).not_done)
-            if early_stop:
-                early_stop.update(len(self._scored))
-                self._conversations.is_closed = early_stop.is_due
+            running = list(wait(running, 0.1).not_done)
             if cancellation.cause:
                 deadline = min(deadline, time.monotonic() + GRACE)
         console.progress(len(self._scored), len(planned))
 
-    def _work(self, take_next: Callable[[], tuple[int, PlannedTrial]]) -> None:
+    def _work(self, waiting: Iterator[int]) -> None:
+        """Take trials, by their positions, from a list that all the threads share."""
         cancellation = self._clients.cancellation
-        while not cancellation.cause:
-            try:
-                position, planned = take_next()
-            except StopIteration:
+        for position in waiting:
+            if cancellation.cause:
                 return
+            planned = self._conversations.planned[position]
             try:
                 with self._conversations.observe(planned) as seen:
-                    self._scored[position] = (
-                        self._scorer.skipped(planned) if seen.skipped else self._scorer.score(planned, seen)
-                    )
+                    trial = self._scorer.skipped(planned) if seen.skipped else self._scorer.score(planned, seen)
+                    self._scored[position] = trial
+                self._on_scored(planned, trial)
             except GateError as error:
                 cancellation.cancel(error)
             except Exception as error:  # one odd trace must not cost the others their verdict

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from gate.engine.early import is_sure_to_fail
 from gate.model.results import Findings, Status, Trial
 from gate.verdict.conclude import conclude
+from tests.fakes.spans import Use
 from tests.in_process import Agent, Answer, Judge, evaluate
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -24,7 +25,7 @@ def test_nothing_more_is_started_after_a_hard_gate_fails():
     agent = slow({"p0": "Wrong."})
     report = evaluate(suite(60), agent, stop_early=True, concurrency=1)
     assert report.verdict == "fail"
-    assert len(agent.prompts) < 30
+    assert len(agent.prompts) < 5
     assert sum(scenario.skipped for scenario in report.scenarios) == 60 - len(agent.prompts)
     assert report.reasons == ("contains failed in 1 of 60 scenarios: s0.",)
 
@@ -39,6 +40,82 @@ def test_what_failed_last_time_and_what_is_critical_come_first():
     evaluate(scenarios, slow({"p7": "Wrong."}))
     evaluate(scenarios, agent := slow({}), stop_early=True, concurrency=1)
     assert agent.prompts[:2] == ["p7", "p5"]
+
+
+def test_a_pass_rate_stops_the_run_as_soon_as_it_is_out_of_reach():
+    agent = Agent(lambda prompt, _: "Wrong." if int(prompt[1:]) % 2 else "Fine.")
+    report = evaluate({"pass_rate": 0.8, "scenarios": suite(50)}, agent, stop_early=True, repeats=4, concurrency=2)
+    assert report.verdict == "fail"
+    assert 84 < len(agent.prompts) < 92  # the 41st failure is the 85th trial
+
+
+class Ingested(Agent):
+    """An agent whose spans arrive well after its replies, as they do through CloudWatch."""
+
+    outlives_sessions = True
+
+    def send(self, message):
+        time.sleep(0.01)
+        return super().send(message)
+
+    def collect(self, *arguments):
+        time.sleep(0.4)
+        return super().collect(*arguments)
+
+
+def test_a_failing_reply_stops_the_run_before_its_spans_arrive():
+    agent = Ingested(lambda prompt, _: "Wrong." if prompt == "p0" else "Fine.")
+    assert evaluate(suite(30), agent, stop_early=True, concurrency=1).verdict == "fail"
+    assert len(agent.prompts) < 5
+
+
+def test_the_rest_is_played_after_all_if_the_failing_reply_was_a_crash_that_recovers():
+    agent = Ingested(lambda *sent: Answer("Wrong.", span_errors=True) if sent == ("p0", 1) else "Fine.")
+    report = evaluate(suite(12), agent, stop_early=True, concurrency=1)
+    assert report.verdict == "pass"
+    assert sorted(agent.prompts) == sorted(["p0", *(f"p{n}" for n in range(12))])
+
+
+@pytest.mark.parametrize("rate", [{}, {"pass_rate": 1}])
+def test_no_check_fails_on_a_trial_that_has_yet_to_be_played(rate):
+    checks = {
+        "equals": "42",
+        "number": 42,
+        "matches": "42",
+        "not_contains": "secret",
+        "tool_called": "search",
+        "tool_not_called": "refund",
+        "expected_trajectory": ["search"],
+        "expected_effects": [{"tool": "search"}],
+        "max_seconds": 5,
+        "max_tokens": 10**6,
+    }
+    scenarios = [{"id": f"s{n}", "prompt": f"p{n}"} | checks for n in range(12)]
+    agent, judge = Agent(lambda *_: Answer("42", [Use("search")])), Judge({"p0": 0.5})  # which makes the gate look
+    written = rate | {"side_effects": ["search"], "scenarios": scenarios}
+    report = evaluate(written, agent, judge=judge, stop_early=True, concurrency=1)
+    assert (report.verdict, report.reasons) == ("pass", ())
+
+
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    outcomes=st.lists(
+        st.tuples(st.sampled_from([0, 0.5, 1, 1, None]), st.sampled_from(["right"] * 6 + ["wrong", "untraced"])),
+        min_size=2,
+        max_size=8,
+    ),
+    inputs=st.sampled_from([{}, {"gate_on": "interval"}, {"repeats": 2}, {"shard": "1/2"}, {"baseline": "main"}]),
+    rate=st.sampled_from([{}, {"pass_rate": 0.6}]),
+)
+def test_a_run_that_may_stop_ends_as_the_full_run_does(outcomes, inputs, rate):
+    answers = {"right": Answer(), "wrong": Answer("Wrong."), "untraced": Answer(loses_spans=True)}
+    agent = Agent(lambda prompt, _: time.sleep(0.002) or answers[outcomes[int(prompt[1:])][1]])
+    judge = Judge({f"p{n}": score for n, (score, _) in enumerate(outcomes)}, 0.6)
+    written = rate | {"scenarios": suite(len(outcomes), s1={"critical": True})}
+    if "baseline" in inputs:
+        evaluate(written, judge=Judge(threshold=0.6), output_dir="main")
+    full = evaluate(written, agent, judge=judge, **inputs)
+    assert evaluate(written, agent, judge=judge, stop_early=True, concurrency=1, **inputs).verdict == full.verdict
 
 
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
