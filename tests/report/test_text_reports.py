@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gate.cli.launch import execute
+from gate.clients.pacing import Cancellation
 from gate.github.runner import Runner
 from gate.model.errors import Cancelled
 from gate.model.results import Kind, Status, Trial, unmeasured
@@ -17,6 +19,7 @@ from gate.report.markdown import Markdown
 from gate.report.plain import SMALL_RUN, plain_lines
 from gate.report.redacted import without_text
 from gate.report.terminal import how_to_see_a_conversation
+from tests.fakes.cloud import AGENT_ARN, Script
 from tests.fakes.spans import Use
 from tests.in_process import Agent, Answer, evaluate
 from tests.pages import CORRECT, changed_suite, check, mishaps, report_of, scenario, scored, suite_of
@@ -168,6 +171,17 @@ def test_a_run_without_spans_does_not_look_as_if_no_tool_was_called(folder):
 
     assert "No complete trace was read" in "\n".join(scenario_lines(report.scenarios[0]))
     assert "Tool calls: no spans were read." in overview.gaps(report, overview.gates(report))
+
+
+def test_a_laptop_run_shows_its_reply_and_how_to_see_more(folder, cloud, capsys):
+    cloud.scripts["tea?"] = Script("Green tea.")
+    (folder / "suite.yaml").write_text("- {id: tea, prompt: 'tea?', contains: tea}")
+
+    execute({"dataset": "suite.yaml", "runtime-arn": AGENT_ARN, "evaluators": "none"}, {}, Cancellation())
+
+    printed = capsys.readouterr()
+    assert "reply: Green tea." in printed.out
+    assert "To see a conversation, run: agentcore-eval show tea" in printed.err
 
 
 def test_the_hint_is_a_command_for_the_worst_scenario():
