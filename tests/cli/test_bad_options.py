@@ -58,3 +58,7 @@ def test_the_archive_commands_read_the_config_file(gate):
     Path("agentcore-eval.yaml").write_text("archive: kept")
     gate.run(["tea?"], **QUICK)
     assert "Runs checked: 1." in cli("archive", "verify").output
+
+
+def test_rescore_takes_the_model_that_a_local_judge_needs():
+    assert "--model-endpoint" in cli("rescore", "--help").output

@@ -8,7 +8,7 @@ from gate.cli.verdict_command import VerdictCommand
 
 OPTIONS = (
     "config archive dataset ignore-keys evaluators threshold only baseline gate-on token-budget cdk-outputs show-text "
-    "output-dir"
+    "model model-endpoint output-dir"
 )
 
 
