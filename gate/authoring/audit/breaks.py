@@ -1,10 +1,12 @@
 """The ways in which a recorded conversation is broken. Each break makes one change, and none is random."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import StrEnum
+from itertools import chain, islice, repeat, zip_longest
+from typing import TypeVar
 
 from gate.authoring.audit.tools import Tools
 from gate.checks.numbers import numbers_in
@@ -23,6 +25,7 @@ MOST_NUMBERS = 3
 _NUMERAL = re.compile(r"(?<![\w.,])\d+(?:[.,]\d+)*")
 _MOST_NUMERALS_TRIED = 20
 _TOOL_ERROR = "Error: the service is unavailable."
+_Key = TypeVar("_Key", str, int)
 
 
 class Fault(StrEnum):
@@ -58,7 +61,7 @@ def breaks_of(seen: Observation, tools: Tools, other_reply: str, rotation: int) 
         for position, call in enumerate(played.tool_calls)
         if call.outcome == "succeeded"
     ]
-    yield from _added_effects(seen, tools, {call.name for _, _, call in places}, rotation)
+    yield from _added_effects(seen, tools, {call.name: call for _, _, call in places}, rotation)
     places.sort(key=lambda place: place[2].name not in tools.changing)
     for turn, position, _ in places[:MOST_CALLS]:
         yield from _broken_calls(seen, turn, position)
@@ -67,14 +70,26 @@ def breaks_of(seen: Observation, tools: Tools, other_reply: str, rotation: int) 
         yield from _broken_replies(seen, turn, other_reply)
 
 
-def _added_effects(seen: Observation, tools: Tools, called: set[str], rotation: int) -> Iterator[Break]:
-    unused = [tool for tool in tools.changing if tool not in called]
+def _added_effects(seen: Observation, tools: Tools, made: dict[str, ToolCall], rotation: int) -> Iterator[Break]:
+    """One more call to each tool that changes something. `made` has a call to each tool that the session used."""
+    again = [_with_other_arguments(made[tool]) for tool in tools.changing if tool in made]
+    unused = [tool for tool in tools.changing if tool not in made]
     start = rotation % len(unused) if len(unused) > MOST_ADDED else 0
+    new = [
+        tools.examples.get(tool) or ToolCall(name=tool, arguments={}, result="Done.")
+        for tool in (unused[start:] + unused[:start])[:MOST_ADDED]
+    ]
     position, last = len(seen.turns) - 1, seen.turns[-1]
-    for tool in (unused[start:] + unused[:start])[:MOST_ADDED]:
-        call = tools.examples.get(tool) or ToolCall(name=tool, arguments={}, result="Done.")
+    for call in new + list(filter(None, again))[:MOST_ADDED]:
         changed = last.replace(tool_calls=(*last.tool_calls, call))
         yield Break(Fault.ADDED, _with_turn(seen, position, changed), position, call)
+
+
+def _with_other_arguments(call: ToolCall) -> ToolCall | None:
+    """The call with another value for each argument, such as the refund of another order. None if it has none."""
+    arguments = call.arguments if isinstance(call.arguments, dict) else {}
+    others = {name: next(_other_values(value), value) for name, value in arguments.items()}
+    return call.replace(arguments=others) if others != arguments else None
 
 
 def _broken_calls(seen: Observation, turn: int, position: int) -> Iterator[Break]:
@@ -87,29 +102,33 @@ def _broken_calls(seen: Observation, turn: int, position: int) -> Iterator[Break
 
     yield in_its_place(Fault.DOUBLED, call, call)
     yield in_its_place(Fault.DROPPED)
-    yield in_its_place(Fault.FAILED, call.replace(failed=True, result=_TOOL_ERROR))
+    if not call.stubbed:  # a stub's result cannot fail
+        yield in_its_place(Fault.FAILED, call.replace(failed=True, result=_TOOL_ERROR))
     arguments = call.arguments if isinstance(call.arguments, dict) else {}
-    for name, value in list(arguments.items())[:MOST_ARGUMENTS]:
-        if (other := _other_value(value)) != value:
-            yield in_its_place(Fault.ARGUMENT, call.replace(arguments=arguments | {name: other}), argument=name)
+    for name, other in islice(_changed_members(arguments.items()), MOST_ARGUMENTS):
+        yield in_its_place(Fault.ARGUMENT, call.replace(arguments=arguments | {name: other}), argument=name)
 
 
-def _other_value(value: Json) -> Json:
-    """A different value of the same shape. In an object or a list, only the first value that can change does."""
+def _changed_members(members: Iterable[tuple[_Key, Json]]) -> Iterator[tuple[_Key, Json]]:
+    """Each member's key with each of its other values. Members take turns, so that a large one crowds out no other."""
+    changes = [zip(repeat(key), _other_values(member)) for key, member in members]
+    return filter(None, chain.from_iterable(zip_longest(*changes)))
+
+
+def _other_values(value: Json) -> Iterator[Json]:
+    """Values of the same shape, each of which differs in one number, flag or text."""
     if isinstance(value, bool):
-        return not value
-    if isinstance(value, int | float):
-        return value * 2 or 1
-    if isinstance(value, str):
-        if _NUMERAL.fullmatch(value):
-            return _other_numeral(value)
-        return "something else" if value != "something else" else "another thing"
-    for key, member in value.items() if isinstance(value, dict) else enumerate(value or ()):
-        if (other := _other_value(member)) != member:
-            changed = value.copy()
-            changed[key] = other
-            return changed
-    return value
+        yield not value
+    elif isinstance(value, int | float):
+        yield value * 2 or 1
+    elif isinstance(value, str) and _NUMERAL.fullmatch(value):
+        yield _other_numeral(value)
+    elif isinstance(value, str):
+        yield "something else" if value != "something else" else "another thing"
+    elif isinstance(value, dict):
+        yield from (value | {key: other} for key, other in _changed_members(value.items()))
+    elif isinstance(value, list):
+        yield from ([*value[:n], other, *value[n + 1 :]] for n, other in _changed_members(enumerate(value)))
 
 
 def _other_numeral(numeral: str) -> str:

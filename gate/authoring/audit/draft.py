@@ -24,6 +24,7 @@ from gate.parsing.formats import as_data, parse_yaml
 from gate.suite.cases import Dataset
 from gate.suite.load import dataset_of
 from gate.suite.model import MOST_TURNS, Suite
+from gate.traces.ids import origin
 
 _WORDS_IN_AN_ID = 5
 _HEADING = (
@@ -78,6 +79,10 @@ def _why_unusable(recording: Recording) -> str | None:
         return "Its trace does not record every prompt."
     if len(seen.turns) > MOST_TURNS:
         return f"It has more than {MOST_TURNS} turns."
+    if any(call.stub or call.stubbed for turn in seen.turns for call in turn.tool_calls):
+        return "It had stubs, and without them its prompts would run the real tools."
+    if any(made.part for made in map(origin, recording.sessions) if made):
+        return "It follows an earlier session of its scenario, which the agent may have to remember."
     return None
 
 

@@ -80,6 +80,8 @@ class Suggester:
         if broken.fault is Fault.ADDED:
             yield {"tool_not_called": broken.call.name}
             yield {"tool_not_called": broken.call.name, "outcome": "succeeded", "exact_name": True}
+            if times := sum(call.name == broken.call.name for call in _successful_calls(recorded)):
+                yield {"tool_called": broken.call.name, "times": times}
         else:
             yield from self._about_the_call(broken.call, broken.argument, _successful_calls(recorded))
 

@@ -31,6 +31,7 @@ def command(to: Path, side_effect: tuple[str, ...], redact: tuple[str, ...], **o
     lines = [f"Scenarios written to {to}: {drafted.scenarios}."]
     if drafted.side_effects:
         lines.append(f"These tools are taken to change something: {listing(drafted.side_effects, 40)}.")
+        lines.append("A run of this suite really calls them, unless you give them stubs.")
     lines += [f"Left out {item.scenario}: {item.reason}" for item in drafted.left_out]
     lines.append("Patterns miss some personal details, such as most names, so read the file before you commit it.")
     for line in lines:

@@ -36,7 +36,7 @@ def test_a_suite_without_checks_catches_only_empty_replies():
     found = audited(suite())
     counts = {fault: (counts["caught"], counts["total"]) for fault, counts in found["by_fault"].items()}
     assert counts == {
-        "added side effect": (0, 2),
+        "added side effect": (0, 3),
         "doubled call": (0, 3),
         "dropped call": (0, 3),
         "failed call": (0, 3),
@@ -45,16 +45,16 @@ def test_a_suite_without_checks_catches_only_empty_replies():
         "another scenario's reply": (0, 4),
         "empty reply": (4, 4),
     }
-    assert (found["caught"], found["missed"] + found["left_to_judges"], found["total"]) == (4, 21, 25)
+    assert (found["caught"], found["missed"] + found["left_to_judges"], found["total"]) == (4, 22, 26)
 
 
 def test_side_effects_catch_what_tool_names_miss():
     record()
     names, effects = (audited(written) for written in (NAMES, EFFECTS))
-    assert (names["by_area"]["side effects"]["missed"], effects["by_area"]["side effects"]["missed"]) == (5, 0)
+    assert (names["by_area"]["side effects"]["missed"], effects["by_area"]["side effects"]["missed"]) == (6, 0)
     assert [(gap["area"], gap["tool"]) for gap in names["gaps"]] == [
-        ("side effects", "issue_refund"),
         ("side effects", None),
+        ("side effects", "issue_refund"),
         ("replies", None),
         ("other calls", "find_order"),
     ]
@@ -260,3 +260,25 @@ def test_a_long_session_has_a_bounded_number_of_breaks_and_its_side_effects_come
         b.call.name for b in breaks_of(Observation(turns), Tools.seen_in(turns, []), "", 0) if b.fault is Fault.DOUBLED
     ]
     assert (len(doubled), doubled[0]) == (50, "cancel")
+
+
+def test_a_check_on_one_refund_is_shown_to_miss_the_refund_of_another_order():
+    sessions = {"refund": [("Refund 1182.", "Done.", [REFUND])]}
+    record(sessions)
+    once = {"tool_called": "issue_refund", "arguments": REFUND.arguments, "times": 1}
+    (missed,) = unnoticed(audited(suite(sessions, refund=once)), "added side effect")
+    assert (missed["tool"], "expected_effects" in missed["check"]) == ("issue_refund", True)
+
+
+def test_every_value_of_a_nested_argument_is_changed():
+    sessions = {"s": [("Ship it.", "Done.", [Use("ship", {"items": [{"sku": "a", "count": 1}, {"sku": "b"}]})])]}
+    record(sessions)
+    skus = {"tool_called": "ship", "arguments": {"items": [{"sku": "a"}, {"sku": "b"}]}}
+    counts = audited(suite(sessions, s=skus))["by_fault"]["changed argument"]
+    assert (counts["caught"], counts["missed"]) == (2, 1)
+
+
+def test_a_stubbed_call_is_not_made_to_fail():
+    turns = (Turn(prompt="a", tool_calls=(ToolCall(name="find", stubbed=True, stub="s"),)),)
+    faults = [broken.fault for broken in breaks_of(Observation(turns), Tools.seen_in(turns, []), "", 0)]
+    assert faults == [Fault.DOUBLED, Fault.DROPPED]

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from gate.suite.load import load_suite
+from gate.traces.ids import Ids
 from tests.archive.making import cli
 from tests.authoring.audit.shop import LOOK_UP, REFUND, SESSIONS, record, verdict
 from tests.fakes.spans import Use
@@ -26,7 +27,7 @@ def test_a_draft_passes_on_its_sessions_audits_well_and_fails_a_double_refund():
 
     assert [case.id for case in dataset.cases] == ["hello", "i-want-a-refund-for", "what-did-order-1182-cost"]
     assert (dataset.suite.side_effects, verdict("draft.yaml")) == (("issue_refund",), PASS)
-    assert (found["caught"], found["missed"], found["left_to_judges"]) == (24, 0, 1)
+    assert (found["caught"], found["missed"], found["left_to_judges"]) == (25, 0, 1)
     record({"refund": [SESSIONS["refund"][0], ("Yes.", "The refund is on its way.", [REFUND, REFUND])]})
     assert verdict("draft.yaml") == FAIL
 
@@ -73,3 +74,9 @@ def test_only_a_new_yaml_file_is_written(name):
     Path("taken.yaml").write_text("- Mine\n")
     assert cli("draft", "--traces", "traces", "--to", name).exit_code == BAD_INPUT
     assert Path("taken.yaml").read_text() == "- Mine\n"
+
+
+def test_a_session_that_rests_on_the_memory_of_another_is_left_out():
+    first, second = (Ids("a" * 10).session("b" * 12, 1, part) for part in (0, 1))
+    record({first: [("I drink tea.", "Noted.", [])], second: [("What do I drink?", "Tea.", [])]})
+    assert [case.id for case in drafted().cases] == ["i-drink-tea"]
