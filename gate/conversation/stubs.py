@@ -1,5 +1,7 @@
 """What stubs mean for a live conversation: what they need, and the breakdowns that they explain."""
 
+from collections.abc import Iterable
+
 from gate.conversation.attempt import Attempt
 from gate.model.calls import ToolCall
 from gate.model.errors import BadInput, CallFailed
@@ -10,7 +12,7 @@ from gate.sources.stubs import StubsUnconfirmed
 from gate.suite.cases import Case
 from gate.suite.observation import behaviour_failure
 from gate.targets.protocol import Crashed, Overloaded
-from gate.verdict.stubs import STUBS, unmatched
+from gate.verdict.stubs import STUBS, stubs_by_id, why_unanswered
 
 
 def require_a_tap(case: Case, spans: SpanSource | None) -> None:
@@ -22,8 +24,22 @@ def require_a_tap(case: Case, spans: SpanSource | None) -> None:
         )
 
 
+def require_time_for_delays(cases: Iterable[Case], turn_timeout: float) -> None:
+    """Refuse a delay that would outlast its turn, since the agent would be blamed for it."""
+    for case in cases:
+        if (delay := _longest_delay(case)) >= turn_timeout:
+            raise BadInput(
+                f"The scenario {case.id} has a stub that waits {delay:g} s, but turn-timeout is {turn_timeout:g} s. "
+                "Raise turn-timeout. To check that the agent gives up in time, use max_seconds."
+            )
+
+
 def has_delays(case: Case) -> bool:
-    return any(stub.delay for stubs in case.stubs.values() for stub in stubs)
+    return _longest_delay(case) > 0
+
+
+def _longest_delay(case: Case) -> float:
+    return max((stub.delay for stubs in case.stubs.values() for stub in stubs), default=0)
 
 
 def ending_by_stubs(case: Case, attempt: Attempt, error: CallFailed, spans: SpanSource | None) -> Judgement | None:
@@ -36,10 +52,10 @@ def ending_by_stubs(case: Case, attempt: Attempt, error: CallFailed, spans: Span
         spans.confirm_stubs(list(attempt.sent)[-1])
     except StubsUnconfirmed as problem:
         return unmeasured(STUBS, problem.cause, detail=problem.detail)
-    errors = {stub.id_for(tool): stub.error for tool, stubs in case.stubs.items() for stub in stubs}
+    errors = {stub_id: stub.error for stub_id, stub in stubs_by_id(case).items()}
     for call in _last_calls(attempt.turns[-1]):
-        if call.stubbed and not call.stub:
-            return unmeasured(STUBS, unmatched(case, call))
+        if cause := why_unanswered(case, call):
+            return unmeasured(STUBS, cause)
         injected = errors.get(call.stub or "")
         # The model may really have been throttled after the agent had dealt with the fault.
         if injected and (not isinstance(error, Overloaded) or injected.strip() in str(error)):

@@ -74,6 +74,7 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Message, Receive, Send], Awaitable[None]]
 _SpanKey = tuple[int, int]
+_Converter = Callable[[Any], Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _log = logging.getLogger(__name__)
@@ -444,18 +445,22 @@ class StubError(RuntimeError):
 @overload
 def stubbable(function: _Function, /) -> _Function: ...
 @overload
-def stubbable(*, name: str) -> Callable[[_Function], _Function]: ...
-def stubbable(function: Any = None, /, *, name: str | None = None) -> Any:
-    """Mark a tool's function, so that a suite can stub it. Give `name` if the tool is not named after the function."""
+def stubbable(*, name: str | None = None, convert: _Converter | None = None) -> Callable[[_Function], _Function]: ...
+def stubbable(function: Any = None, /, *, name: str | None = None, convert: _Converter | None = None) -> Any:
+    """Mark a tool's function, so that a suite can stub it.
+
+    Give `name` if the tool is not named after the function, and `convert` to turn a stub's JSON into the type that
+    the function returns.
+    """
     if function is None:
-        return functools.partial(stubbable, name=name)
+        return functools.partial(stubbable, name=name, convert=convert)
     if not inspect.isroutine(function) or hasattr(function, "tool_spec"):
         raise TypeError("stubbable takes a function. Put it under the framework's own decorator.")
     tool, signature = name or function.__name__, inspect.signature(function)
     _stubs.stubbable.add(tool)
 
     def answer(args: Any, kwargs: Any) -> _Answer:
-        return _stubs.answer(tool, lambda: _named_arguments(signature, args, kwargs))
+        return _stubs.answer(tool, lambda: _named_arguments(signature, args, kwargs))._replace(convert=convert)
 
     wrapper = functools.wraps(function)(_wrapper_like(function, answer))
     wrapper.stubbable_as = tool  # type: ignore[attr-defined]
@@ -563,6 +568,7 @@ class _Answer(NamedTuple):
     error: str | None = None
     delay: float = 0
     passthrough: bool = False  # the real tool runs
+    convert: _Converter | None = None
 
     def after_blocking(self) -> _Answer:
         if self.delay:
@@ -577,7 +583,8 @@ class _Answer(NamedTuple):
     def give(self) -> Any:
         if self.error is not None:
             raise StubError(self.error)
-        return copy.deepcopy(self.result)
+        result = copy.deepcopy(self.result)
+        return self.convert(result) if self.convert else result
 
 
 _REAL_TOOL = _Answer(passthrough=True)

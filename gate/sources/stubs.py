@@ -75,5 +75,6 @@ def with_stubbed_calls(session: Session, spans: list[Document], report: StubRepo
         return session
     return session.lacking(
         "a stub answered a call that has no tool span of that name "
-        "(if a tool is not named after its function, use @stubbable(name=...))"
+        "(if a tool is not named after its function, use @stubbable(name=...); "
+        "if your own code calls the tool, stub the tool that does so)"
     )

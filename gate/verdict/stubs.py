@@ -8,6 +8,7 @@ from gate.checks.tools import ToolNotCalled
 from gate.model.calls import ToolCall
 from gate.model.errors import listing
 from gate.model.results import Judgement, ScenarioResult, unmeasured
+from gate.model.values import decoded
 from gate.suite.cases import Case
 from gate.suite.model import AS_STORED
 from gate.suite.observation import Observation
@@ -33,22 +34,44 @@ def judge_stubs(case: Case, seen: Observation) -> list[Judgement]:
     ]
     if case.stubs:
         causes += filter(None, [seen.gap, seen.abandoned_gap])
-        causes += [unmatched(case, call) for call in calls if call.stubbed and not call.stub]
+        causes += filter(None, (why_unanswered(case, call) for call in calls))
     # A session that no scenario is about, or that one only names, is taken as it is.
-    if any(step.prompt != AS_STORED for step in case.scenario.turns) and {
-        call.stub for call in calls if call.stub
-    } - _ids(case):
+    has_prompts = any(step.prompt != AS_STORED for step in case.scenario.turns)
+    if has_prompts and {call.stub for call in calls if call.stub}.difference(stubs_by_id(case)):
         causes.append(_CHANGED)
     if not (causes or seen.rejected):
         causes += _unused(case, calls)
     return [unmeasured(STUBS, cause) for cause in dict.fromkeys(causes)]
 
 
-def unmatched(case: Case, call: ToolCall) -> str:
-    return (
-        f"No stub of {_as_written(case, call)} matched one of its calls, so that call was refused. "
-        "Add a last stub with neither arguments nor call."
-    )
+def why_unanswered(case: Case, call: ToolCall) -> str | None:
+    """Why a call that reached its tool's stubs did not give the agent what the suite wrote, if it did not."""
+    if not call.stubbed:
+        return None
+    tool = _as_written(case, call)
+    if not call.stub:
+        return (
+            f"No stub of {tool} matched one of its calls, so that call was refused. "
+            "Add a last stub with neither arguments nor call."
+        )
+    stub = stubs_by_id(case).get(call.stub)
+    if stub and call.outcome == "failed" and not _may_fail(stub, call):
+        return (
+            f"A call to {tool} failed although its stub has a result, so the model never saw that result. "
+            "Give it the form that the tool returns, or mark the function with @stubbable(convert=...)."
+        )
+    return None
+
+
+def stubs_by_id(case: Case) -> dict[str, Stub]:
+    return {stub.id_for(tool): stub for tool, stubs in case.stubs.items() for stub in stubs}
+
+
+def _may_fail(stub: Stub, call: ToolCall) -> bool:
+    """Whether the stub is a fault, or has a result that itself reports an error."""
+    result = decoded(stub.result)
+    has_error_status = isinstance(result, dict) and result.get("status") == "error"
+    return stub.is_fault or has_error_status or decoded(call.result) == result
 
 
 def tools_that_really_ran(scenarios: Sequence[ScenarioResult]) -> list[str]:
@@ -70,10 +93,6 @@ def _got_no_stub(call: ToolCall) -> bool:
 def _as_written(case: Case, call: ToolCall) -> str:
     """The suite's name for the tool, which is safe to show anywhere."""
     return next((name for name in case.stubs if same_tool(name, call.name)), "a tool")
-
-
-def _ids(case: Case) -> set[str]:
-    return {stub.id_for(tool) for tool, stubs in case.stubs.items() for stub in stubs}
 
 
 def _unused(case: Case, calls: list[ToolCall]) -> Iterator[str]:

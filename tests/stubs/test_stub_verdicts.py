@@ -9,6 +9,7 @@ import pytest
 import gate
 from gate.conversation.concurrency import ConcurrencyLimit
 from gate.deploy import tap
+from tests.archive.making import cli
 from tests.stubs.real_agents import calls_in
 
 PAID, DOWN = {"refund": {"result": "Stub paid"}}, {"refund": {"error": "Throttled: too many requests"}}
@@ -73,8 +74,7 @@ def test_an_injected_error_that_ends_the_turn_fails_it_once_and_is_no_strain(sho
 
 
 def test_a_crash_of_the_agents_own_gets_another_try_with_the_stubs_armed_again(shop, strain):
-    stubbed = shop.refund
-    shop.refund = lambda order: stubbed(order) + ("" if len(shop.prompts) > 1 else None)
+    shop.after_turn = lambda: 1 / (len(shop.prompts) - 1)
     report = shop.evaluate({"prompt": "Refund 7", "stubs": PAID})
     assert (report.verdict, len(shop.prompts), shop.refunded, strain[0]) == ("pass", 2, [], "struggled")
 
@@ -204,3 +204,32 @@ def test_stubs_without_the_tap_are_bad_input(shop, inputs):
     with pytest.raises(gate.BadInput, match="only the agent's tap can arm"):
         shop.evaluate({"prompt": "Refund 7", "stubs": PAID}, **inputs)
     assert shop.prompts == []
+
+
+@pytest.mark.parametrize("catches", [True, False])
+def test_a_result_that_the_framework_turns_down_put_the_agent_to_no_test(shop, catches):
+    def turn_down(_):
+        raise tap.StubError("A pair is expected")
+
+    shop.catches, shop.refund = catches, tap.stubbable(shop.really_refund, name="refund", convert=turn_down)
+    report = shop.evaluate({"prompt": "Refund 7", "stubs": PAID})
+    assert (report.verdict, says(report, "never saw that result")) == ("inconclusive", True)
+    assert from_its_traces().verdict == "inconclusive"
+
+
+def test_a_result_that_itself_reports_an_error_was_not_turned_down(shop):
+    shop.refund = tap.stubbable(shop.really_refund, name="refund", convert=json.dumps)
+    report = shop.evaluate({"prompt": "Refund 7", "stubs": {"refund": {"result": {"error": "Declined"}}}})
+    assert (report.verdict, calls_in(report)["s"][0].outcome) == ("pass", "failed")
+
+
+def test_only_a_stubs_result_is_converted(shop):
+    shop.refund = tap.stubbable(shop.really_refund, name="refund", convert=str.upper)
+    real = {"prompt": "Refund 8", "equals": "Done: Really refunded"}
+    assert shop.evaluate([real, {"prompt": "Refund 7", "stubs": PAID, "equals": "Done: STUB PAID"}]).verdict == "pass"
+
+
+def test_a_draft_leaves_out_a_session_that_had_stubs(shop):
+    shop.evaluate([{"prompt": "Hello", "contains": "Done"}, {"prompt": "Refund 7", "stubs": PAID}])
+    assert "would run the real tools" in cli("draft", "--to", "draft.yaml").output
+    assert "Refund 7" not in Path("draft.yaml").read_text()
