@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Iterator
+from urllib.parse import quote, quote_plus
 
 from gate.model.values import well_formed
 
@@ -12,6 +13,16 @@ SHORTEST_SECRET = 6  # anything shorter would match ordinary words and ids
 _JWT = r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*"
 _AWS_KEY_ID = r"(?:AKIA|ASIA)[A-Z0-9]{16}"
 _SHAPES = re.compile(f"{_JWT}|{_AWS_KEY_ID}")
+
+
+def _spellings(secret: str) -> set[str]:
+    """A secret as it stands in text, in a URL or a form, and in JSON. Spans hold JSON in their JSON."""
+    escaped = json.dumps(secret)[1:-1]
+    in_json = {escaped, escaped.replace("/", "\\/")}
+    for _ in range(2):
+        in_json |= {json.dumps(spelling)[1:-1] for spelling in in_json}
+    in_urls = {encode(secret, safe, errors="replace") for encode in (quote, quote_plus) for safe in ("", "/")}
+    return {secret, *in_urls, *in_json}
 
 
 class Secrets:
@@ -25,9 +36,7 @@ class Secrets:
     def add(self, secret: str) -> str:
         with self._lock:
             if len(secret) >= SHORTEST_SECRET and secret not in self._longest_first:
-                escaped = json.dumps(secret)[1:-1]  # spans hold JSON in their JSON, so it may be escaped twice
-                known = {*self._longest_first, secret, escaped, json.dumps(escaped)[1:-1]}
-                self._longest_first = sorted(known, key=len, reverse=True)
+                self._longest_first = sorted({*self._longest_first, *_spellings(secret)}, key=len, reverse=True)
                 if self._announce:
                     self._announce(secret)
         return secret

@@ -46,6 +46,12 @@ def test_a_log_line_loses_secrets_values_and_matches_but_keeps_its_counts():
     assert redactor.text("3 of 10: s3cret-token, zephyr, 91000") == f"3 of 10: {REDACTED}, {REDACTED}, {REDACTED}"
 
 
+@pytest.mark.parametrize("spelt", ["Zq81%2Fx%2By%3D", "Zq81/x%2By%3D", r"Zq81\/x+y=", r"Zq81\\/x+y="])
+def test_a_secret_is_hidden_in_a_url_and_with_escaped_slashes(spelt):
+    redactor, _ = redactor_for(["Zq81/x+y="], a={})
+    assert redactor.text(f"GET /orders?token={spelt}") == f"GET /orders?token={REDACTED}"
+
+
 def test_what_was_forbidden_earlier_stays_forbidden():
     redactor, _ = redactor_for(a={"not_contains": "Zephyr"})
     redactor.forbid(redactor_for(a={"not_contains": "Boreas"})[1].values())
