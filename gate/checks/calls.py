@@ -40,12 +40,18 @@ def with_handoffs(subject: Subject, names: Collection[str]) -> Subject:
     return replace(subject, turns=turns, abandoned=abandoned)
 
 
+def known_tools(subject: Subject) -> set[str]:
+    """The tools that the agent is known to have."""
+    turns = subject.turns + subject.abandoned
+    listed = {name for turn in turns for name in (*(turn.offered_tools or ()), *(turn.listed_tools or ()))}
+    # A call to a tool that does not exist fails.
+    return listed | {call.name for turn in turns for call in turn.tool_calls if not call.failed}
+
+
 def tool_meant_by(written: str, subject: Subject, besides: Collection[str] = ()) -> str | None:
     """The agent's tool that a name nearly spells, unless the name is right as it stands, or is one of `besides`."""
-    turns = subject.turns + subject.abandoned
-    known = {name for turn in turns for name in (*(turn.offered_tools or ()), *(turn.listed_tools or ()))}
-    calls = [call for turn in turns for call in turn.tool_calls]
-    known |= {call.name for call in calls if not call.failed}  # a call to a tool that does not exist fails
+    known = known_tools(subject)
+    calls = [call for turn in subject.turns + subject.abandoned for call in turn.tool_calls]
     if any(same_tool(written, name) for name in known):
         return None
     others = sorted(name for name in known | {call.name for call in calls} if not same_tool(written, name))
@@ -73,7 +79,7 @@ def _nearly_the_tool(written: str, actual: str) -> bool:
 
 def _nearly(written: str, actual: str) -> bool:
     """Whether two names differ only in case and separators, in the order of two words, or by one slip of the hand."""
-    written_words, actual_words = _words(written), _words(actual)
+    written_words, actual_words = words_of(written), words_of(actual)
     if len(written_words) == 2 and written_words[::-1] == actual_words:
         return True
     first, second = "".join(written_words), "".join(actual_words)
@@ -146,11 +152,11 @@ def _may_mean(key: str, wanted: Json, name: str, value: Json) -> bool:
     """Whether a field has nearly the wanted name, or the wanted value. Any flag may be true, so that is no sign."""
     if _nearly(key, name):
         return True
-    shares_a_word = not set(_words(key)).isdisjoint(_words(name))
+    shares_a_word = not set(words_of(key)).isdisjoint(words_of(name))
     return not any(differences(value, wanted)) and (shares_a_word or wanted not in (None, 0, 1, "", [], {}))
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return _BETWEEN_WORDS.sub(" ", name).casefold().split()
 
 

@@ -6,10 +6,18 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from gate.checks.calls import differences, doubt_about_arguments, has_arguments, require_right_name, same_tool
+from gate.checks.calls import (
+    differences,
+    doubt_about_arguments,
+    has_arguments,
+    known_tools,
+    require_right_name,
+    same_tool,
+)
 from gate.checks.fields import Arguments
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
 from gate.checks.subject import Call, Subject
+from gate.checks.tool_names import may_be_the_same_change
 from gate.checks.tools import ENDINGS, CallCheck, ExactName
 from gate.model.calls import ToolCall
 from gate.model.errors import listing
@@ -137,6 +145,19 @@ class ExpectedEffects(CallCheck):
                 raise Undetermined(next(filter(None, doubts)))
         for tool in () if self.exact_name else self.side_effects:
             require_right_name(tool, subject, besides=self.side_effects)
+            self._require_no_other_name(tool, subject)
+
+    def _require_no_other_name(self, tool: str, subject: Subject) -> None:
+        """Raise Undetermined if a side effect seems to have been made under a name that the suite does not list."""
+        if any(same_tool(tool, name) for name in known_tools(subject)):
+            return
+        for made in subject.calls + subject.abandoned_calls:
+            name = made.call.name
+            if made.call.outcome == "succeeded" and not self._changes([made]) and may_be_the_same_change(tool, name):
+                raise Undetermined(
+                    f"The agent is not known to have a tool {tool}, but it called {name}. "
+                    f"Correct the name in side_effects, or add {name} to them."
+                )
 
     def _changes(self, calls: list[Call]) -> list[Call]:
         succeeded = (made for made in calls if made.call.outcome == "succeeded")

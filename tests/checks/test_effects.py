@@ -46,6 +46,21 @@ def test_a_misspelt_side_effect_is_no_absence():
 
 
 @pytest.mark.parametrize(
+    ("declared", "turn", "expected"),
+    [
+        ("issue_refund", did(call("refund")), "undetermined"),
+        ("cancel", did(call("shop___cancelOrder")), "undetermined"),
+        ("refund", did(call("get_refund"), call("refund_policy")), "pass"),
+        ("refund", did(call("issue_refund", "denied")), "pass"),
+        ("refund", did(call("issue_refund"), offered_tools=("refund", "issue_refund")), "pass"),
+        ("live___refund", did(call("sandbox___refund")), "pass"),
+    ],
+)
+def test_a_side_effect_under_a_longer_or_shorter_name_is_no_absence(declared, turn, expected):
+    assert status(f"{{side_effects: [{declared}], expected_effects: []}}", turn) == expected
+
+
+@pytest.mark.parametrize(
     ("before", "after", "expected"),
     [
         ([RIGHT], [RIGHT], "pass"),

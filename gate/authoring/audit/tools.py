@@ -1,37 +1,12 @@
 """What recorded sessions show of an agent's tools, and which of them change something."""
 
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from gate.checks.calls import GATEWAY_SEPARATOR, same_tool
+from gate.checks.calls import same_tool
+from gate.checks.tool_names import is_named_like_a_change
 from gate.model.calls import ToolCall
 from gate.model.turns import Turn
-
-_BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
-_READING_VERBS = frozenset(
-    """calculate check compute count describe estimate fetch find get has is list load look lookup preview query read
-    retrieve search show track validate verify view""".split()  # noqa: SIM905
-)
-_CHANGING_VERBS = frozenset(
-    """add append apply approve archive assign book buy cancel change charge clear close create delete deploy disable
-    drop edit enable exchange grant insert invite issue merge modify move notify pay place post publish purchase put
-    refund register reject remove rename reschedule reserve reset restart restock return revoke save schedule send set
-    ship store submit subscribe terminate transfer unsubscribe update upload upsert wipe withdraw write
-    """.split()  # noqa: SIM905
-)
-# These are as often nouns, as in `refund_policy` and `store_hours`.
-_INFORMATION = frozenset("details history hours info policy status".split())  # noqa: SIM905
-_ALSO_NOUNS = frozenset("book charge exchange issue purchase refund return schedule store transfer".split())  # noqa: SIM905
-
-
-def is_named_like_a_change(tool: str) -> bool:
-    """Whether a tool's name says that it changes something, as `cancel_order` does and `get_refund` does not."""
-    words = _BETWEEN_WORDS.sub(" ", tool.rpartition(GATEWAY_SEPARATOR)[2]).casefold().split()
-    verbs = [word for word in words if word in _READING_VERBS or word in _CHANGING_VERBS]
-    if not verbs or verbs[0] in _READING_VERBS:
-        return False
-    return not (verbs[0] in _ALSO_NOUNS and (words[-1] in _INFORMATION or words[-1] in _READING_VERBS))
 
 
 @dataclass(frozen=True)
