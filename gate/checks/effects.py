@@ -126,7 +126,7 @@ class ExpectedEffects(CallCheck):
         # The gate played the scenario again after a crash, so each try may make each expected change.
         for calls in (subject.calls, subject.abandoned_calls):
             if extra := _leftovers(self.expected_effects, self._changes(calls), benefit_of_the_doubt=True).extra:
-                raise Failed(" ".join(map(self._extra, extra)), extra[0].turn)
+                raise Failed("\n".join(map(self._extra, extra)), extra[0].turn)
 
     def verify(self, subject: Subject) -> None:
         if not self.side_effects or self.undeclared:
@@ -135,7 +135,7 @@ class ExpectedEffects(CallCheck):
         changes, abandoned = self._changes(subject.calls), self._changes(subject.abandoned_calls)
         left = _leftovers(self.expected_effects, changes, benefit_of_the_doubt=True)
         if left.extra or _leftovers(tuple(left.missing), abandoned, benefit_of_the_doubt=True).missing:
-            raise Failed(" ".join(self._problems(left, subject)), left.extra[0].turn if left.extra else None)
+            raise Failed("\n".join(self._problems(left, subject)), left.extra[0].turn if left.extra else None)
         self.verify_seen(subject)
         if left.missing:
             raise Undetermined(_MADE_BEFORE_THE_CRASH)
