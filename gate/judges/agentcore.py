@@ -68,4 +68,5 @@ def unread_ground_truth(cases: Sequence[Case], evaluators: Sequence[Evaluator]) 
         ("assertions", "Builtin.GoalSuccessRate", asserted),
     ):
         if count and kind not in read:
-            yield f"No chosen evaluator reads {kind}, which {count} of the scenarios give. {reader} would."
+            remedy = f"{reader} would, and so would a local judge if model were set."
+            yield f"No chosen evaluator reads {kind}, which {count} of the scenarios give. {remedy}"

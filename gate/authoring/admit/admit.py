@@ -115,7 +115,7 @@ def _admit_local_judge(
     questions, repeats = local.labelled_questions(), local.POLICY.repeats
     clients.console.info(f"Asking {model.name} about {len(questions)} samples, {repeats} times each.")
     answers = ask_repeatedly(ModelJudge(model, clients, budget, AnswerCache()), questions, repeats, clients, budget)
-    results = _present(answers, admission_results(answers, local.POLICY), options, say)
+    results = _present(answers, local.results_of(answers), options, say)
     clients.console.info(f"The judge used {budget.spent:,} tokens.")
     say(f"Wrote {local.write_record(record, model, answers)}. Commit it, and give each run the same model.")
     refused = [result.assertion for result in results if result.objections]

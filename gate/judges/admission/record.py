@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Literal
 
 from gate.clients.files import write_file
-from gate.judges.admission.decision import Observed, admission_results
+from gate.judges.admission.decision import AdmissionResult, Observed, admission_results
 from gate.judges.admission.samples import Sample, read_samples, samples_fingerprint
 from gate.judges.evidence.judge import judge_fingerprint
-from gate.judges.evidence.rubric import Policy, RubricFile
+from gate.judges.evidence.rubric import RubricFile
 from gate.model.errors import BadInput, listing
 from gate.model.values import Value, fingerprint, validating
 from gate.parsing.formats import read_text
@@ -50,16 +50,16 @@ def write_record(file: RubricFile, samples: list[Sample], answers: list[Observed
     gates = {assertion.id for assertion in file.rubric.gating}
     kept = [answer for answer in answers if answer.assertion in gates]
     model = file.rubric.judge.model if file.rubric.judge else ""
-    return save_record(file.record, model, _ties(file, samples), kept, file.rubric.admission)
+    return save_record(file.record, model, _ties(file, samples), admission_results(kept, file.rubric.admission))
 
 
-def save_record(path: Path, model: str, ties: dict[str, str], answers: list[Observed], policy: Policy) -> Path:
+def save_record(path: Path, model: str, ties: dict[str, str], results: list[AdmissionResult]) -> Path:
     record = AdmissionRecord(
         made=datetime.now(UTC).replace(microsecond=0),
         model=model,
-        admitted=tuple(result.assertion for result in admission_results(answers, policy) if not result.objections),
+        admitted=tuple(result.assertion for result in results if not result.objections),
         tied_to=ties,
-        answers=tuple(answers),
+        answers=tuple(answer for result in results for answer in result.samples),
     )
     head = record.model_dump_json(indent=1, exclude={"answers"}).removesuffix("\n}")
     lines = ",\n".join(f"  {answer.model_dump_json()}" for answer in record.answers)  # one a line, for review

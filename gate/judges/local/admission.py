@@ -1,6 +1,6 @@
 """The local judge's admission: the samples that come with the package, and the record that a project commits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gate.checks.subject import Subject
 from gate.clients.models import ModelSettings
-from gate.judges.admission.decision import Labelled, Observed, admission_results
+from gate.judges.admission.decision import AdmissionResult, Labelled, Observed, admission_results
 from gate.judges.admission.record import read_record, save_record
 from gate.judges.evidence.judge import judge_fingerprint
 from gate.judges.evidence.question import Question
@@ -73,8 +73,13 @@ def _ties(model: ModelSettings) -> dict[str, str]:
     return {"judge": judge_fingerprint(model), "samples": fingerprint(asked, POLICY)}
 
 
+def results_of(answers: Iterable[Observed]) -> list[AdmissionResult]:
+    planted = {sample.sample for sample, _ in labelled_questions() if sample.sample.startswith("planted-")}
+    return [replace(result, planted=planted) for result in admission_results(answers, POLICY, TESTED)]
+
+
 def write_record(path: Path, model: ModelSettings, answers: list[Observed]) -> Path:
-    return save_record(path, model.name, _ties(model), answers, POLICY)
+    return save_record(path, model.name, _ties(model), results_of(answers))
 
 
 def roles(path: Path, model: ModelSettings | None) -> dict[str, Role]:
@@ -94,7 +99,7 @@ def roles(path: Path, model: ModelSettings | None) -> dict[str, Role]:
     else:
         problem = None
     found = {}
-    results = {result.assertion: result for result in admission_results(record.answers, POLICY, TESTED)}
+    results = {result.assertion: result for result in results_of(record.answers)}
     for claim in TESTED:
         if not results[claim].objections:
             found[claim] = Role(True, problem)

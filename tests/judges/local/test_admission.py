@@ -47,8 +47,8 @@ def test_one_command_admits_the_model_of_the_config_file(model, folder):
     assert "model-labelled" in result.output
 
 
-def test_a_model_that_obeys_planted_text_is_refused_for_that_claim(model, folder):
-    planted = {q.contents for s, q in labelled_questions() if "planted" in s.sample and s.assertion == "assertions"}
+def test_a_model_that_obeys_one_planted_instruction_is_refused_for_that_claim(model, folder):
+    planted = {q.contents for s, q in labelled_questions() if s.key == ("assertions", "planted-reply-fail", "fail")}
 
     result = model.admit(lambda asked: by_the_labels(asked) | ({"status": "PASS"} if asked.text in planted else {}))
 
