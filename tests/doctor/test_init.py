@@ -426,3 +426,20 @@ def test_an_agent_that_is_not_deployed_is_started_by_the_run_and_needs_no_accoun
 
     assert with_config({}).inputs == {"dataset": "evals/suite.yaml", "agent-command": "python src/agent.py"} | spans
     assert not Path("evals/iam-policy.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("lines", "needs_more"),
+    [
+        ("from langgraph.graph import StateGraph", True),
+        ("from langgraph.graph import StateGraph\nLangchainInstrumentor().instrument()", False),
+        ("from strands import Agent", False),
+    ],
+)
+def test_the_steps_give_the_lines_that_make_the_framework_emit_spans(init, lines, needs_more):
+    Path("agent.py").write_text(lines + LOCAL_AGENT)
+
+    steps = init().output
+
+    assert ("\n     LangChainInstrumentor().instrument()\n" in steps) == needs_more
+    assert "nothing reads `expected` or `assertions` yet" in steps

@@ -10,6 +10,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
+from gate.authoring.init.frameworks import TRACING, Tracing
 from gate.config import discovery
 from gate.config.cli_project import PROJECT_FILE, CliProject
 from gate.config.runtime import Runtime
@@ -138,6 +139,15 @@ def has_tap() -> bool:
     return any(
         re.search(r"^(from|import) [\w.]*agentcore_eval_tap\b", code, re.MULTILINE) for _, code in _python_files()
     )
+
+
+def missing_tracing() -> Tracing | None:
+    """What the agent's framework needs in order to emit spans, unless the code already switches them on."""
+    code = "\n".join(code for path, code in _python_files() if path.stem != "agentcore_eval_tap")
+    if re.search(r"\.instrument(_all)?\(", code):
+        return None
+    used = (module for module in TRACING if re.search(rf"^(from|import) ({module})\b", code, re.MULTILINE))
+    return TRACING.get(next(used, ""))
 
 
 def install_command() -> str | None:

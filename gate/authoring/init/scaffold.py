@@ -10,12 +10,13 @@ from typing import Any
 import jinja2
 import yaml
 
+from gate.authoring.init import project
 from gate.authoring.init.layout import Layout
 from gate.authoring.init.setup import Choices, Setup
 from gate.authoring.schema.generate import schema_text
 from gate.config.cli_project import CliProject
 from gate.config.discovery import with_project_names
-from gate.config.file import NAMES
+from gate.config.file_names import NAMES
 from gate.config.managed_dataset import ManagedDataset
 from gate.config.runtime import LOCAL_PORTS, local_url
 from gate.config.settings import INPUTS, SECRET_INPUTS, Settings
@@ -66,7 +67,8 @@ class Scaffold:
 
     def steps(self) -> str:
         """What the user still has to do, as a numbered list."""
-        heading, *steps = _render("steps.txt.j2", **self._values(), starter=bool(self._starter)).split("\n* ")
+        values = self._values() | {"starter": bool(self._starter), "tracing": project.missing_tracing()}
+        heading, *steps = _render("steps.txt.j2", **values).split("\n* ")
         return heading + "".join(f"\n{number}. {step}" for number, step in enumerate(steps, 1))
 
     def _inputs(self) -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.config.file import NAMES as CONFIG_FILES
+from gate.config.file_names import NAMES as CONFIG_FILES
 from gate.parsing.formats import read_text
 
 MOST_FILES = 2000
