@@ -65,7 +65,7 @@ MODELS: dict[str, Callable[[], Model]] = {
 def measure(server: Server, count: int, name: str, concurrency: str) -> str:
     model, path = MODELS[name](), f"/{uuid.uuid4()}/invocations"
     server.on(path, model.answer)
-    inputs = {"agent-url": server.url + path, "dataset": "suite.json", "concurrency": concurrency}
+    inputs = {"agent-url": server.url + path, "dataset": "suite.json", "traces": "none", "concurrency": concurrency}
     with tempfile.TemporaryDirectory() as folder:
         suite = [{"prompt": f"Question {number}", "contains": "here"} for number in range(count)]
         Path(folder, "suite.json").write_text(json.dumps(suite))

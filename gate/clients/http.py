@@ -6,13 +6,14 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from http.cookiejar import DefaultCookiePolicy
-from typing import IO, Any
+from typing import IO, NamedTuple
 
 import requests
 from requests.auth import AuthBase
-from urllib3.exceptions import ConnectTimeoutError, HTTPError
+from urllib3 import BaseHTTPResponse, HTTPConnectionPool, Retry, Timeout
+from urllib3.exceptions import ConnectTimeoutError, HTTPError, MaxRetryError, SSLError
 
 from gate.clients.aws import Aws
 from gate.clients.deadlines import Watchdog, WatchedAdapter
@@ -28,6 +29,7 @@ LARGEST_PARTIAL = 2 * 2**20
 CONNECT_TIMEOUT = 10
 KEPT_CONNECTIONS = 1000
 _HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+_NO_RETRY = Retry(0, read=False)
 _BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n|\r\r")
 
 
@@ -113,6 +115,14 @@ class Response:
         return shortened(str(said or self.text), LONGEST_QUOTED)
 
 
+class _Route(NamedTuple):
+    """The way to one URL, through any proxy and with any certificates that the environment names."""
+
+    url: str  # in the form that is sent
+    pool: HTTPConnectionPool
+    target: str  # for the request's first line
+
+
 class Http:
     """One pool of connections for all of a run's requests."""
 
@@ -121,12 +131,15 @@ class Http:
         self.session = requests.Session()
         # One identity's cookie must not serve another.
         self.session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
+        self._adapter = WatchedAdapter(pool_maxsize=KEPT_CONNECTIONS)
         for scheme in ("http://", "https://"):
-            self.session.mount(scheme, WatchedAdapter(pool_maxsize=KEPT_CONNECTIONS))
+            self.session.mount(scheme, self._adapter)
+        self._usual_headers = {**self.session.headers, **_HEADERS}
         self._route_to = cache(self._work_out_route)
 
     def close(self) -> None:
         self._watchdog.close()
+        self._route_to.cache_clear()
         self.session.close()
 
     def send(
@@ -148,15 +161,16 @@ class Http:
         """
         started = time.monotonic()
         content = None if body is None else json.dumps(body).encode()
-        request = partial(self._request, method, url, content, caller, headers, timeout)
-        response: requests.Response | None = None
+        response: BaseHTTPResponse | None = None
         with tempfile.SpooledTemporaryFile(LARGEST_IN_MEMORY) as received:
             try:
                 with self._watchdog.watching(timeout, cancellable=cancellable) as exchange:
-                    response = request()
-                    if response.status_code == 401 and caller.renew(response.request):
+                    route = self._route_to(url)
+                    request = caller(self._prepare(method, route, content, headers))
+                    response = _open(route, request, timeout)
+                    if response.status == 401 and caller.renew(request):
                         response.close()
-                        response = request()
+                        response = _open(route, caller(request), timeout)
                     with response:
                         _read_into(received, response, until)
                 if exchange.aborted:  # which looks like the end of a body that has no stated length
@@ -172,36 +186,52 @@ class Http:
                 raise failure from None
             return _response(response, received, started)
 
-    def _request(
-        self, method: str, url: str, content: bytes | None, caller: Caller, headers: Mapping[str, str], timeout: float
-    ) -> requests.Response:
-        """Send a request through the session's adapter, which takes half the time of going through the session."""
-        address, environment = self._route_to(url)
+    def _prepare(
+        self, method: str, route: _Route, content: bytes | None, headers: Mapping[str, str]
+    ) -> requests.PreparedRequest:
         request = requests.PreparedRequest()
-        request.method, request.url, request.body = method, address, content
-        request.prepare_headers({**self.session.headers, **_HEADERS, **headers})
+        request.method, request.url, request.body = method, route.url, content
+        request.prepare_headers({**self._usual_headers, **headers})
         request.prepare_content_length(content)
-        adapter = self.session.get_adapter(address)
-        return adapter.send(caller(request), timeout=(CONNECT_TIMEOUT, timeout), **environment)
+        return request
 
-    def _work_out_route(self, url: str) -> tuple[str, Mapping[str, Any]]:
-        """The address in the form that is sent, and the proxies and certificates that the environment names for it."""
+    def _work_out_route(self, url: str) -> _Route:
+        """Ask requests once for each URL. To do so for every request would take longer than sending it."""
         request = requests.PreparedRequest()
         request.prepare_url(url, None)
-        return str(request.url), self.session.merge_environment_settings(str(request.url), {}, True, None, None)
+        found = self.session.merge_environment_settings(str(request.url), {}, True, None, None)
+        verify, proxies, certificate = found["verify"], found["proxies"], found["cert"]
+        pool = self._adapter.get_connection_with_tls_context(request, verify, proxies, certificate)
+        self._adapter.cert_verify(pool, str(request.url), verify, certificate)
+        return _Route(str(request.url), pool, self._adapter.request_url(request, proxies))
 
 
-def _response(answer: requests.Response, received: IO[bytes], started: float) -> Response:
+def _open(route: _Route, request: requests.PreparedRequest, timeout: float) -> BaseHTTPResponse:
+    """Send a request, and return once its response's headers have arrived."""
+    return route.pool.urlopen(
+        str(request.method),
+        route.target,
+        request.body,
+        dict(request.headers),
+        retries=_NO_RETRY,
+        redirect=False,
+        assert_same_host=False,
+        timeout=Timeout(connect=CONNECT_TIMEOUT, read=timeout),
+        preload_content=False,
+    )
+
+
+def _response(answer: BaseHTTPResponse, received: IO[bytes], started: float) -> Response:
     received.seek(0)
     is_binary = "vnd.amazon.eventstream" in answer.headers.get("Content-Type", "")
     text, binary = ("", received.read()) if is_binary else (received.read().decode(errors="replace"), b"")
-    return Response(answer.status_code, answer.headers, text, time.monotonic() - started, binary)
+    return Response(answer.status, answer.headers, text, time.monotonic() - started, binary)
 
 
-def _read_into(body: IO[bytes], response: requests.Response, until: Callable[[str], bool] | None) -> None:
+def _read_into(body: IO[bytes], response: BaseHTTPResponse, until: Callable[[str], bool] | None) -> None:
     is_stream = "text/event-stream" in response.headers.get("Content-Type", "")
     unfinished = bytearray()  # the stream since its last complete event
-    while chunk := response.raw.read1(2**16, decode_content=True):
+    while chunk := response.read1(2**16, decode_content=True):
         body.write(chunk)
         if body.tell() > LARGEST_ANSWER:
             raise Endless(
@@ -217,9 +247,8 @@ def _read_into(body: IO[bytes], response: requests.Response, until: Callable[[st
 
 
 def _failure(error: Exception, missed_timeout: float | None) -> CallFailed:
-    reason = getattr(error.args[0], "reason", None) if error.args else None
-    if isinstance(reason, ConnectTimeoutError) or isinstance(error, requests.exceptions.SSLError):
-        return Unreachable(f"no connection could be made ({type(reason or error).__name__})")
+    if isinstance(error, MaxRetryError) and isinstance(error.reason, ConnectTimeoutError | SSLError):
+        return Unreachable(f"no connection could be made ({type(error.reason).__name__})")
     if missed_timeout is not None:
         return TooSlow(f"there was no complete answer within {missed_timeout:g} s")
     return BrokenOff(f"the connection broke off ({type(error).__name__})")

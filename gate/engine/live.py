@@ -59,6 +59,7 @@ class LiveRun(SuiteRun):
             self._refuse_what_needs_spans(has_own_judge=bool(parts.judge))
         self._process = self._agent_process() if talks and not parts.target else None
         self._on_early_failure = parts.on_early_failure
+        self._announced: set[tuple[str, str]] = set()  # scenarios, each with a check that it failed
         self._conversations = LiveConversations(
             plan.dataset.suite,
             self.selected,
@@ -191,8 +192,10 @@ class LiveRun(SuiteRun):
             self._early_stop.update(trial)
 
     def _announce(self, planned: PlannedTrial, failed: list[Judgement]) -> None:
-        if failed and self._on_early_failure:
-            self._on_early_failure(planned.case.id, [judgement.evaluator for judgement in failed])
+        news = [j.evaluator for j in failed if (planned.case.id, j.evaluator) not in self._announced]
+        if news and self._on_early_failure:
+            self._announced.update((planned.case.id, name) for name in news)
+            self._on_early_failure(planned.case.id, news)
 
     def _save(self, session: Session, case: Case, is_scored: bool) -> None:
         self._folder.save_trace(session.id, serialised(session, case, self._redactor), is_scored=is_scored)

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 import pytest
 
 from gate.clients import http as client
-from gate.clients.http import Caller, Endless, Http, TooSlow
+from gate.clients.http import Caller, Endless, Http, TooSlow, Unreachable
 from gate.clients.pacing import Cancellation
 from gate.model.errors import Cancelled, Unmeasurable
 
@@ -62,3 +62,20 @@ def test_a_reply_that_never_ends_is_not_kept(dripping, monkeypatch):
     with closing(Http(Cancellation())) as http, pytest.raises(Endless, match="went on past 1 MB") as raised:
         http.send(dripping(b"HTTP/1.1 200 OK\r\n\r\n" + b"." * 2**21), {}, Caller(), {}, 600)
     assert raised.value.partial is None
+
+
+def test_a_request_goes_through_the_proxy_that_the_environment_names(cloud, monkeypatch):
+    cloud.on("/invocations", lambda call: [call.headers["Host"], call.headers["Proxy-Authorization"]])
+    monkeypatch.setenv("http_proxy", cloud.url.replace("//", "//me:pw@"))
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    with closing(Http(Cancellation())) as http:
+        answer = http.send("http://localhost:9/invocations", {}, Caller(), {}, 5)
+    assert answer.text == '["localhost:9", "Basic bWU6cHc="]'
+
+
+def test_a_refused_connection_or_handshake_means_that_nothing_ran(cloud):
+    with closing(Http(Cancellation())) as http:
+        for url in ("http://127.0.0.1:9", cloud.url.replace("http", "https")):
+            with pytest.raises(Unreachable):
+                http.send(url, {}, Caller(), {}, 5)
