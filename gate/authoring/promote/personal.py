@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
+from copy import copy
+from functools import partial
 
 from gate.model.redaction import REDACTED, Secrets, hiding
 from gate.model.text import folded
@@ -94,7 +96,9 @@ class Anonymiser:
         """
         self._secrets = secrets
         self._stand_ins: dict[tuple[str, str], str] = {}
-        self._hide = hiding(values, lambda value: self._stand_in("redacted", value))
+        self._values = tuple(values)
+        self._hide = hiding(self._values, partial(self._stand_in, "redacted"))
+        self._is_spared: Callable[[str], bool] = lambda _: False
         names = {part for name in _INTRODUCED.findall(everything) for part in (name, *name.split())}
         self._patterns = list(_DETAILS)
         if names:
@@ -110,8 +114,19 @@ class Anonymiser:
         """How many different details have been replaced."""
         return len(self._stand_ins)
 
+    def sparing(self, is_spared: Callable[[str], bool]) -> "Anonymiser":
+        """An anonymiser with the same placeholders, which leaves some details as they are."""
+        other = copy(self)
+        other._is_spared = is_spared
+        other._hide = hiding(self._values, partial(other._stand_in, "redacted"))
+        return other
+
     def text(self, text: str) -> str:
         text = _SAID_TO_BE_SECRET.sub(rf"\1{REDACTED}", _KEYS.sub(REDACTED, self._secrets.scrub(text)))
+        return self.without_details(text)
+
+    def without_details(self, text: str) -> str:
+        """The text with its personal details replaced, and whatever looks like a secret left in."""
         for kind, pattern, is_one in self._patterns:
             text = self._replaced(text, kind, pattern, is_one)
         return self._hide(text)
@@ -137,6 +152,8 @@ class Anonymiser:
         return re.sub(pattern, lambda hit: self._stand_in(kind, hit[0]) if is_one(hit[0]) else hit[0], text)
 
     def _stand_in(self, kind: str, value: str) -> str:
+        if self._is_spared(value):
+            return value
         key = kind, folded(value)
         if key not in self._stand_ins:
             self._numbers[kind] += 1

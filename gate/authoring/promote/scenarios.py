@@ -1,7 +1,7 @@
 """Writing a failure as a scenario that asks the same and expects the same, in whichever suite it is put."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gate.authoring.promote.failures import Failure
@@ -13,14 +13,13 @@ from gate.conversation.stored import lined_up
 from gate.model.errors import BadInput
 from gate.model.text import folded
 from gate.model.turns import Turn
-from gate.model.values import Document, Json, Value, as_text
+from gate.model.values import Document, Json, Value, as_text, map_text
 from gate.suite.model import AS_STORED, Step, filled
 
 TAG = "promoted"
-# A changed pattern or forbidden value would leave a check that cannot fail, and a changed name would lead nowhere.
+# A changed pattern would leave a check that cannot fail, and a changed name would lead nowhere.
 _KEPT_AS_TYPED = (
-    *("not_contains", "not_matches", "json_schema", "python", "rubrics", "artifacts", "side_effects", "tool"),
-    *("result", "error"),  # a stub may plant the very value that a check forbids
+    *("not_matches", "json_schema", "python", "rubrics", "artifacts", "side_effects", "tool"),
     *("session", "run", "archived_as", "commit", "scenario"),
 )
 _HOLDS_DATA = ("prompt", "arguments")
@@ -120,12 +119,27 @@ def _moved(path: str, start: Path, new_start: Path) -> str:
 
 
 def anonymised(scenario: Document, anonymiser: Anonymiser) -> Document:
-    """The scenario without personal details and secrets."""
+    """The scenario without personal details and secrets.
+
+    What a stub plants or a check forbids is changed only along with the prompts. Otherwise the agent would be given one
+    value and the checks would look for another.
+    """
     asked = folded(as_text([step.get("prompt") for step in scenario.get("turns", [scenario])]))
+    planted = folded(as_text(list(_planted_and_forbidden(scenario))))
+    anonymiser = anonymiser.sparing(lambda detail: folded(detail) in planted and folded(detail) not in asked)
+
+    def as_in_the_prompts(value: Json, key: str) -> Json:
+        if isinstance(value, dict):
+            return {name: as_in_the_prompts(member, name) for name, member in value.items()}
+        if isinstance(value, list):
+            return [as_in_the_prompts(member, key) for member in value]
+        if folded(str(value)) in asked:
+            return anonymiser.value(value, key)
+        return map_text(value, anonymiser.without_details)
 
     def cleaned(value: Json, key: str = "") -> Json:
-        if key == "not_contains" and folded(str(value)) in asked:  # it must stay the same as in the prompt
-            return anonymiser.value(value)
+        if _is_planted_or_forbidden(value, key):
+            return as_in_the_prompts(value, key)
         if key in _KEPT_AS_TYPED:
             return value
         if isinstance(value, dict) and key not in _HOLDS_DATA:
@@ -133,3 +147,19 @@ def anonymised(scenario: Document, anonymiser: Anonymiser) -> Document:
         return [cleaned(member) for member in value] if isinstance(value, list) else anonymiser.value(value)
 
     return {key: cleaned(value, key) for key, value in scenario.items()}
+
+
+def _is_planted_or_forbidden(value: Json, key: str) -> bool:
+    return key in ("stubs", "not_contains") or (isinstance(value, dict) and "tool_not_called" in value)
+
+
+def _planted_and_forbidden(value: Json, key: str = "") -> Iterator[Json]:
+    """A scenario's stubs, and what its checks forbid."""
+    if _is_planted_or_forbidden(value, key):
+        yield value
+    elif isinstance(value, dict) and key not in _HOLDS_DATA:
+        for name, member in value.items():
+            yield from _planted_and_forbidden(member, name)
+    elif isinstance(value, list):
+        for member in value:
+            yield from _planted_and_forbidden(member)
