@@ -64,6 +64,14 @@ def test_a_turn_that_was_cut_short_is_a_crash_whatever_it_said(reason):
     assert reason in turn.error
 
 
+@pytest.mark.parametrize("reason", contract.REPLIES)
+def test_neither_words_before_a_call_nor_a_users_message_are_an_answer(reason):
+    before_a_call = [*calls("look", "Let me see.")[:-2], {"messageStop": {"stopReason": reason}}]
+    from_the_user = [{"messageStart": {"role": "user"}}, *says("Try again.", reason)[1:]]
+    assert read(frames(before_a_call)).error
+    assert read(frames(from_the_user)).error
+
+
 @pytest.mark.parametrize("events", [calls("approve", "May I?"), says("May I?", "interrupted")])
 def test_a_pause_is_a_reply(events):
     assert read(frames(events)).reply == "May I?"

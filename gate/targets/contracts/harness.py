@@ -1,6 +1,5 @@
 """A managed harness, which takes messages and answers with an AWS event stream."""
 
-from itertools import takewhile
 from typing import ClassVar
 
 from gate.clients.http import Response
@@ -122,10 +121,23 @@ def _ending(events: list[Document]) -> Ending:
     if reason in PAUSES:
         return Ending(paused=True)
     if reason in REPLIES:
-        last_message = takewhile(lambda event: "messageStart" not in event, reversed(marks))
-        has_text = any("text" in section(section(event, "contentBlockDelta"), "delta") for event in last_message)
-        return Ending(failure=None if has_text else f"The harness stopped with {reason}, and gave no answer.")
+        unanswered = f"The harness stopped with {reason}, and gave no answer."
+        return Ending(failure=None if _ends_with_an_answer(events) else unanswered)
     return Ending(failure=f"The harness stopped with {reason}: {CRASHES.get(reason, 'this release does not know it')}.")
+
+
+def _ends_with_an_answer(events: list[Document]) -> bool:
+    """Whether the last message is the assistant's, and has text that no tool call follows."""
+    is_the_assistants, has_text = True, False
+    for event in events:
+        match event:
+            case {"messageStart": _}:
+                is_the_assistants, has_text = section(event, "messageStart").get("role") != "user", False
+            case {"contentBlockStart": {"start": {"toolUse": _}}}:
+                has_text = False
+            case {"contentBlockDelta": {"delta": {"text": _}}}:
+                has_text = True
+    return is_the_assistants and has_text
 
 
 def _stop_reason(events: list[Document]) -> str:
