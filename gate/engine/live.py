@@ -11,6 +11,7 @@ from gate.clients.bundle import Clients
 from gate.config.runtime import Runtime
 from gate.conversation.concurrency import CEILING, START, ConcurrencyLimit
 from gate.conversation.live import LiveConversations
+from gate.conversation.stubs import require_time_for_delays
 from gate.conversation.users import Users
 from gate.engine.early import EarlyStop, failed_last_time, likeliest_failures_first
 from gate.engine.measurement import Parts
@@ -49,6 +50,7 @@ class LiveRun(SuiteRun):
     ) -> None:
         super().__init__(plan, plan.dataset, clients, redactor, folder, parts, earlier_answers)
         settings, ids = plan.settings, Ids()
+        require_time_for_delays(self.selected, settings.turn_timeout)
         self.gate, self._clients = gate_key(plan.dataset.path, None), clients
         self._users = Users(settings, self.selected, clients, self.scorer.budget, parts.user)
         limit = ConcurrencyLimit(clients.cancellation, self._concurrency)

@@ -57,3 +57,9 @@ def test_stubs_are_part_of_the_fingerprint_only_where_there_are_any():
 def test_a_mistake_is_named(scenario, complaint):
     with pytest.raises(gate.BadInput, match=complaint):
         case(scenario)
+
+
+def test_a_delay_that_would_outlast_the_turn_is_bad_input(shop):
+    with pytest.raises(gate.BadInput, match="waits 5 s, but turn-timeout is 2 s"):
+        shop.evaluate({"prompt": "Refund 7", "stubs": {"refund": {"result": "Paid", "delay": 5}}}, turn_timeout=2)
+    assert shop.prompts == []
