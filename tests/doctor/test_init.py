@@ -183,6 +183,7 @@ def test_the_default_branch_records_the_baseline_and_may_assume_the_role(init, m
     assert (inputs["archive"], inputs["baseline"]) == (archive, "archive")
     cached = [step["with"]["path"] for verb in ("restore", "save") for step in using(f"actions/cache/{verb}", workflow)]
     assert cached == ([] if mode == "archive" else [archive] * 2)
+    assert all("github.run_attempt == '1'" in step["if"] for step in using("actions/cache/save", workflow))
     assert ("s3:PutObject" in actions()) == (mode == "archive")
     assert subjects()[2:] == ["repo:acme/shop:ref:refs/heads/trunk", "repo:acme@*/shop@*:ref:refs/heads/trunk"]
 
