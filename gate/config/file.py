@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gate.config.file_names import NAMES
 from gate.config.settings import INPUTS, SECRET_INPUTS, Settings, as_typed
 from gate.model.errors import BadInput, suggest
 from gate.model.values import Json, fingerprint
 from gate.parsing.formats import read_tree
 from gate.parsing.keys import squeezed
 
+NAMES = ("agentcore-eval.yaml", "agentcore-eval.yml")
 _PATHS = (
     "dataset",
     "traces",

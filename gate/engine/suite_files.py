@@ -7,7 +7,7 @@ from glob import has_magic
 from pathlib import Path
 
 from gate.clients.files import files_at
-from gate.config.file_names import NAMES
+from gate.config.file import NAMES
 from gate.model.errors import BadInput
 from gate.suite.load import SUFFIXES
 

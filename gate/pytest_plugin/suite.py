@@ -10,8 +10,7 @@ import pytest
 
 from gate.api import FrontEnd, run_gate
 from gate.clients.bundle import Clients
-from gate.config.file import with_config
-from gate.config.file_names import NAMES
+from gate.config.file import NAMES, with_config
 from gate.config.settings import Settings, secrets_from_environment
 from gate.engine.plan import Mode, make_plan
 from gate.model.errors import BadInput, GateError

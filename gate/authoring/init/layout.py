@@ -5,7 +5,7 @@ import re
 from pathlib import Path, PurePosixPath
 
 from gate.authoring.init import project
-from gate.config.file_names import NAMES
+from gate.config.file import NAMES
 from gate.model.errors import BadInput
 
 

@@ -16,7 +16,7 @@ from gate.authoring.init.setup import Choices, Setup
 from gate.authoring.schema.generate import schema_text
 from gate.config.cli_project import CliProject
 from gate.config.discovery import with_project_names
-from gate.config.file_names import NAMES
+from gate.config.file import NAMES
 from gate.config.managed_dataset import ManagedDataset
 from gate.config.runtime import LOCAL_PORTS, local_url
 from gate.config.settings import INPUTS, SECRET_INPUTS, Settings

@@ -91,6 +91,7 @@ class Python(Check):
         first, *rest = subject.turns
         calls = (*(made.call for made in subject.abandoned_calls), *first.tool_calls)
         whole = replace(subject, turns=(first.replace(tool_calls=calls), *rest))
+        whole.require_readable()
         try:
             self._verify_knowing(whole, subject.untraced or subject.abandoned_gap)
         except Failed as failure:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.config.file_names import NAMES as CONFIG_FILES
 from gate.parsing.formats import read_text
 
 MOST_FILES = 2000
+_CONFIG_FILE = "agentcore-eval.y*ml"  # not imported, since the Lambda evaluator leaves gate.config out
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Code:
 
 def _roots(path: Path, project: Path) -> tuple[Path, ...]:
     """The file's folder, then the project's. The nearest config file marks a project too, wherever the gate runs."""
-    configured = [folder for folder in path.parents if any((folder / name).exists() for name in CONFIG_FILES)][:1]
+    configured = [folder for folder in path.parents if any(folder.glob(_CONFIG_FILE))][:1]
     places = (place for folder in (*configured, project) for place in (folder, folder / "src"))
     return tuple(dict.fromkeys(root for root in (path.parent, *places) if root.is_dir()))
 
