@@ -30,6 +30,8 @@ STOP_TIMEOUT = 10.0
 WAKE_SECONDS = 7  # OpenTelemetry exports every 5 s
 HURRIED_STOP = 3.0  # the runner gives a cancelled step 7.5 s in all
 T = TypeVar("T")
+_WRONG_REQUEST = (400, 404, 405, 422)
+_PROTOCOL_HINT = "Check agent-url and the suite's payload. If the agent speaks A2A or AG-UI, set protocol."
 _GATEWAY = re.compile(r"([\w-]+)\.gateway\.bedrock-agentcore\.([\w-]+)\.amazonaws\.com")
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1|0\.0\.0\.0")
 
@@ -149,6 +151,7 @@ class Agent:
         self._stops: set[Future[None]] = set()
         self._lock = threading.Lock()
         self._has_answered = False
+        self._protocol_is_assumed = not settings.protocol
         self._startup = Startup(address.name)
         self._can_wake = bool(address.command_url)
         self.contract = Contract()  # replaced before the first request, once the protocol is known
@@ -218,6 +221,8 @@ class Agent:
             raise crash(f"({answer.status}) {shortened(answer.text, LONGEST_QUOTED)}")
         if answer.status in (402, 429):
             self._on_throttle()
+        if direct and answer.status in _WRONG_REQUEST and self._protocol_is_assumed and not self._has_answered:
+            raise CallFailed(f"{answer.code}. {_PROTOCOL_HINT}", detail=answer.message, code=answer.code)
         raise_for(answer, caller, self._address.action)
         return answer
 

@@ -17,8 +17,9 @@ from gate.targets.contracts.agui import AgUi
 from gate.targets.contracts.json_patch import patched
 from gate.targets.protocol import Message
 from tests.fakes.cloud import INVOKE, RUNTIME
+from tests.fakes.server import Response as Answer
 from tests.fakes.server import event_stream
-from tests.harness import BAD_INPUT, PASS
+from tests.harness import BAD_INPUT, INCONCLUSIVE, PASS
 
 TEA = [{"prompt": "tea?", "equals": "Here you are."}]
 STARTED, FINISHED = {"type": "RUN_STARTED"}, {"type": "RUN_FINISHED"}
@@ -151,6 +152,11 @@ def test_data_and_thoughts_beside_the_text_are_sent_but_are_not_the_answer(aside
     turn = Talk(A2a()).say("when?", holding(aside, {"text": "On Monday."}))
     assert turn.reply == "On Monday."
     assert "KX-4471" in turn.sent
+
+
+def test_whole_numbers_in_data_read_alike_in_both_versions():
+    turn = Talk(A2a()).say("total?", holding({"data": {"items": [2.0], "total": 7.5}}))
+    assert turn.reply == '{"items": [2], "total": 7.5}'
 
 
 _ENCODED = b64encode(b"The pin is KX-4471.").decode()
@@ -362,3 +368,10 @@ def test_what_the_protocol_cannot_carry_is_refused_before_any_prompt(gate, cloud
     outcome = gate.run(suite, traces="none", protocol=protocol)
     assert (outcome.status, cloud.received(INVOKE)) == (BAD_INPUT, [])
     assert message in outcome.log
+
+
+def test_an_agent_that_does_not_take_the_request_is_told_of_protocol(gate, cloud):
+    cloud.on("/invocations", Answer({"error": "Invalid RunAgentInput"}, 400))
+    outcome = gate.run(TEA, agent_url=f"{cloud.url}/invocations", traces="none")
+    assert outcome.status == INCONCLUSIVE
+    assert "set protocol" in outcome.judgements("answered")[0]["reason"]

@@ -85,7 +85,16 @@ def _texts(holder: Json) -> list[str]:
     """What a message or an artifact says. Data beside text is meant for a program, and Google ADK marks thoughts."""
     parts = [part for part in agent_parts(holder) if not section(part, "metadata").get("adk_thought")]
     key = "text" if any(part.get("text") for part in parts) else "data"
-    return [as_text(part[key]) for part in parts if part.get(key) is not None]
+    return [as_text(_with_integers(part[key])) for part in parts if part.get(key) is not None]
+
+
+def _with_integers(data: Json) -> Json:
+    """The data with 42 for 42.0. A server of version 1.0 keeps data in Protocol Buffers, which have only floats."""
+    if isinstance(data, dict):
+        return {key: _with_integers(member) for key, member in data.items()}
+    if isinstance(data, list):
+        return [_with_integers(member) for member in data]
+    return int(data) if isinstance(data, float) and data.is_integer() and abs(data) <= 2**53 else data
 
 
 def agent_parts(holder: Json) -> list[Document]:
