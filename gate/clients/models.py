@@ -18,6 +18,7 @@ from gate.suite.identities import Reference
 TIMEOUT = 300
 MAX_OUTPUT_TOKENS = 4000
 MOST_CHARACTERS_A_TOKEN = 10  # English has about 4
+SMALLEST_CONTEXT = 500  # tokens; a lower count has left out a cached prefix, as some versions of Ollama do
 CUT_OFF = "it was cut off (raise max_output_tokens)"
 REFUSED = "the model refused, or a filter stopped it"
 UNFINISHED = "the model did not end its turn"
@@ -229,7 +230,8 @@ class ChatCompletions:
         message, usage = section(choices[0], "message"), section(answer, "usage")
         tokens = _usage(usage.get("prompt_tokens"), usage.get("completion_tokens"))
         sent = sum(len("".join(text.split())) for _, text in said)
-        if tokens and 0 < tokens.input < sent / MOST_CHARACTERS_A_TOKEN:  # some servers drop what does not fit
+        # Some servers drop what does not fit.
+        if tokens and SMALLEST_CONTEXT <= tokens.input < sent / MOST_CHARACTERS_A_TOKEN:
             raise CallFailed("The model's endpoint read only part of the request. Give it a larger context window.")
         flaw = REFUSED if message.get("refusal") else _CHAT_FLAWS.get(str(choices[0].get("finish_reason")), UNFINISHED)
         content = message.get("content")

@@ -211,6 +211,18 @@ def test_an_endpoint_that_drops_input_refuses_or_is_no_endpoint_gives_an_error(d
     assert judged(desk, judge={"model": "m", "endpoint": desk.judges.endpoint})["status"] == "error"
 
 
+def test_a_count_without_the_cached_tokens_is_not_taken_for_dropped_input(desk):
+    desk.lesson("one base " * 5000)
+
+    def rule(asked):
+        choice = {"message": {"content": json.dumps(asked.verdict(quote="one base"))}, "finish_reason": "stop"}
+        return Response({"choices": [choice], "usage": {"prompt_tokens": 30, "completion_tokens": 9}})
+
+    desk.judges.rule = rule
+
+    assert judged(desk, judge={"model": "m", "endpoint": desk.judges.endpoint})["status"] == "pass"
+
+
 def test_throttling_and_outages_are_outlasted(desk, judge):
     failures = [aws_error(429, "ThrottlingException"), aws_error(503, "ServiceUnavailableException")]
     desk.judges.in_turn(*(lambda _, failure=failure: failure for failure in failures), lambda asked: asked.verdict())
