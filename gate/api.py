@@ -72,7 +72,7 @@ def evaluate(
 
 
 def run_gate(inputs: Mapping[str, str] | Configured, front_end: FrontEnd, parts: Parts | None = None) -> Result:
-    """Take inputs as they were typed to a report and its files."""
+    """Run the gate on inputs as they were typed, and write the report and its files."""
     redactor = Redactor(front_end.secrets)
     console = RedactingConsole(front_end.console, redactor)
     configured = inputs if isinstance(inputs, Configured) else _configured(inputs, front_end, console)

@@ -16,7 +16,7 @@ from gate.checks.calls import (
 )
 from gate.checks.fields import Arguments
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
-from gate.checks.subject import Call, Subject
+from gate.checks.subject import CallInTurn, Subject
 from gate.checks.tool_names import may_be_the_same_change
 from gate.checks.tools import ENDINGS, CallCheck, ExactName
 from gate.model.calls import ToolCall
@@ -64,7 +64,7 @@ class _Leftovers:
     """What remains once as many effects as possible have each been paired with a call."""
 
     missing: list[Effect]
-    extra: list[Call]
+    extra: list[CallInTurn]
 
 
 def _pair_up(candidates: list[list[int]]) -> dict[int, int]:
@@ -88,7 +88,7 @@ def _pair_up(candidates: list[list[int]]) -> dict[int, int]:
     return pairs
 
 
-def _leftovers(effects: tuple[Effect, ...], calls: list[Call], *, benefit_of_the_doubt: bool) -> _Leftovers:
+def _leftovers(effects: tuple[Effect, ...], calls: list[CallInTurn], *, benefit_of_the_doubt: bool) -> _Leftovers:
     def fits(effect: Effect, call: ToolCall) -> bool:
         return effect.is_met_by(call) or (benefit_of_the_doubt and effect.doubt_about(call) is not None)
 
@@ -159,12 +159,15 @@ class ExpectedEffects(CallCheck):
                     f"Correct the name in side_effects, or add {name} to them."
                 )
 
-    def _changes(self, calls: list[Call]) -> list[Call]:
+    def _changes(self, calls: list[CallInTurn]) -> list[CallInTurn]:
         succeeded = (made for made in calls if made.call.outcome == "succeeded")
         return [made for made in succeeded if any(same_tool(tool, made.call.name) for tool in self.side_effects)]
 
     def _problems(self, left: _Leftovers, subject: Subject) -> Iterator[str]:
-        """A missing effect and an extra call to the same tool are shown as one call that differs."""
+        """A sentence on each way in which the calls differ from the expected effects.
+
+        A missing effect and an extra call to the same tool are shown as one call that differs.
+        """
         extra = list(left.extra)
         for effect in left.missing:
             alike = [made for made in extra if same_tool(effect.tool, made.call.name)]
@@ -177,7 +180,7 @@ class ExpectedEffects(CallCheck):
             yield f"Different: {closest.call.name} {closest.when}, where {listing(departure)}."
         yield from map(self._extra, extra)
 
-    def _extra(self, made: Call) -> str:
+    def _extra(self, made: CallInTurn) -> str:
         repeated = any(effect.is_met_by(made.call) for effect in self.expected_effects)
         return f"{'Repeated' if repeated else 'Extra'}: {_described(made.call.name, made.call.arguments)} {made.when}."
 

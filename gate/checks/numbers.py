@@ -82,7 +82,7 @@ def close_to(value: Decimal, wanted: Decimal, tolerance: str | None) -> bool:
 
 
 def _plain(text: str) -> str:
-    """Normalising alone would turn 10² into 102, and 1½ into 11/2."""
+    """The text with its digits in plain form. Normalising alone would turn 10² into 102, and 1½ into 11/2."""
 
     def power(raised: re.Match[str]) -> str:
         return raised["base"] and f"{raised['base']}^{raised['power'].translate(_SUPERSCRIPTS)}"
@@ -111,7 +111,10 @@ def _without_row_numbers(table: re.Match[str]) -> str:
 
 
 def _without_list_marks(text: str) -> str:
-    """A list counts up from 1. A sentence that happens to start a line with "391. " is no list."""
+    """The text without the numbering of its lists.
+
+    A list counts up from 1. A sentence that happens to start a line with "391. " is no list.
+    """
     marks = {int(mark) for mark in _LIST_MARK.findall(text)}
 
     def blanked(mark: re.Match[str]) -> str:

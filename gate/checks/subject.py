@@ -26,7 +26,7 @@ ARGUMENTS_UNREAD = (
 _REPLY_UNREAD = "The reply could not be read. Set reply-pointer in the suite to the JSON pointer of the answer."
 
 
-class Call(NamedTuple):
+class CallInTurn(NamedTuple):
     """A tool call, and the turn in which it was made."""
 
     call: ToolCall
@@ -96,13 +96,13 @@ class Subject:
         return turn.reply
 
     @property
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[CallInTurn]:
         """The tool calls that were seen, in order. Unless `untraced` is None, there may have been others."""
-        return [Call(call, number) for number, turn in enumerate(self.turns, 1) for call in turn.tool_calls]
+        return [CallInTurn(call, number) for number, turn in enumerate(self.turns, 1) for call in turn.tool_calls]
 
     @property
-    def abandoned_calls(self) -> list[Call]:
-        return [Call(call, None) for turn in self.abandoned for call in turn.tool_calls]
+    def abandoned_calls(self) -> list[CallInTurn]:
+        return [CallInTurn(call, None) for turn in self.abandoned for call in turn.tool_calls]
 
     @property
     def json(self) -> Json:
@@ -170,7 +170,7 @@ class Subject:
                 yield from ((place, _why_unread(turn)) for place in places)
 
     def require_arguments(self, pattern: str) -> None:
-        """Raise Undetermined if a pointer takes in arguments that are not recorded, or goes into unnamed ones."""
+        """Raise Undetermined if a pointer covers arguments that are not recorded, or leads into unnamed ones."""
         lists = {f"/turns/{index}/tool_calls": turn.tool_calls for index, turn in enumerate(self.turns)}
         for place, calls in (lists | {"/tool_calls": tuple(made.call for made in self.calls)}).items():
             for index, call in enumerate(calls):

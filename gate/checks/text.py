@@ -41,7 +41,7 @@ class ReplyCheck(Check):
 
 
 def _holds_any(text: str, phrases: tuple[str, ...]) -> bool:
-    """Markdown in the text is no difference, but a phrase that is written with Markdown asks for it."""
+    """Whether the text holds any phrase. Markdown is ignored, unless the phrase itself is written with it."""
     known = STAND_IN.sub("\0", text)
     forms = folded(as_typed(known)), readable(known)
     if any(folded(as_typed(phrase)) in form for phrase in phrases for form in forms):

@@ -17,7 +17,7 @@ from gate.checks.calls import (
 )
 from gate.checks.fields import Arguments, Yes
 from gate.checks.outcomes import Failed, Undetermined
-from gate.checks.subject import Call, Subject
+from gate.checks.subject import CallInTurn, Subject
 from gate.model.calls import ToolCall
 from gate.model.errors import listing
 from gate.model.results import Kind
@@ -51,7 +51,7 @@ class Times(InputModel):
 
 
 def _exactly(times: Json) -> Json:
-    """A number stands for both bounds. A spreadsheet's cell may hold the bounds as JSON."""
+    """The bounds on a count, from one number, a mapping, or JSON in a spreadsheet's cell."""
     if isinstance(times := decoded(times), dict | Times):
         return times
     if not str(times).strip().isdecimal():
@@ -80,7 +80,7 @@ class ToolCheck(CallCheck):
     def tool(self) -> str:
         return str(getattr(self, self.verb))
 
-    def to_the_tool(self, calls: list[Call]) -> list[Call]:
+    def to_the_tool(self, calls: list[CallInTurn]) -> list[CallInTurn]:
         return [made for made in calls if same_tool(self.tool, made.call.name)]
 
 
@@ -92,17 +92,17 @@ class CallSelection(ToolCheck):
     def ended_as_wanted(self, call: ToolCall) -> bool:
         return call.outcome == "succeeded"
 
-    def selected(self, calls: list[Call]) -> list[Call]:
+    def selected(self, calls: list[CallInTurn]) -> list[CallInTurn]:
         """The calls that are known to count."""
         ended = (made for made in self.to_the_tool(calls) if self.ended_as_wanted(made.call))
         return [made for made in ended if has_arguments(made.call, self.arguments)]
 
-    def doubts(self, calls: list[Call]) -> list[str]:
+    def doubts(self, calls: list[CallInTurn]) -> list[str]:
         """For each call that may or may not count, the reason why that is not known."""
         ended = (made.call for made in self.to_the_tool(calls) if self.ended_as_wanted(made.call))
         return [doubt for call in ended if (doubt := doubt_about_arguments(call, self.arguments))]
 
-    def require_calls(self, subject: Subject, least: int = 1) -> list[Call]:
+    def require_calls(self, subject: Subject, least: int = 1) -> list[CallInTurn]:
         """The calls that count. Raises unless there are enough of them."""
         subject.require_conversation()
         calls, doubts = self.selected(subject.calls), self.doubts(subject.calls)
@@ -168,7 +168,7 @@ class ToolCalled(CallSelection):
         return self.outcome in (call.outcome, "any")
 
     def expects_failure_of(self, call: ToolCall) -> bool:
-        return call.outcome != "succeeded" and bool(self.selected([Call(call, None)]))
+        return call.outcome != "succeeded" and bool(self.selected([CallInTurn(call, None)]))
 
     def verify_seen(self, subject: Subject) -> None:
         if (most := self.times.at_most) is None:

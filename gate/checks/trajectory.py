@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from gate.checks.base import Check
 from gate.checks.calls import same_tool, with_handoffs
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
-from gate.checks.subject import Call, Subject
+from gate.checks.subject import CallInTurn, Subject
 from gate.model.calls import ToolCall
 from gate.model.results import Judgement, Kind, Status, unmeasured
 from gate.model.values import shortened
@@ -57,7 +57,7 @@ def judge_trajectory(evaluator: str, expected: Names, subject: Subject, checks: 
 
 
 def _verify(evaluator: str, expected: Names, subject: Subject, checks: list[Check]) -> None:
-    def failure(calls: list[Call], turn: int | None = None) -> Failed:
+    def failure(calls: list[CallInTurn], turn: int | None = None) -> Failed:
         called = _path([_step(made.call) for made in calls])
         return Failed(f"Expected {_path(expected)}, and the agent called {called}.", turn)
 

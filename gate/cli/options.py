@@ -52,7 +52,10 @@ SECRETS_HELP = f"Secrets come from {', '.join(map(variable_for, SECRET_INPUTS))}
 
 
 def input_options(names: Iterable[str]) -> Callable[[F], F]:
-    """Secrets get no option, since arguments show in the process list and the job's log."""
+    """The command's options for some inputs.
+
+    Secrets get no option, since arguments show in the process list and the job's log.
+    """
 
     def decorate(command: F) -> F:
         for name in reversed([name for name in names if name not in (*SECRET_INPUTS, "withdraw")]):

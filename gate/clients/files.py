@@ -51,7 +51,10 @@ def make_folder(folder: Path) -> None:
 
 
 def hand_to_owner(path: Path) -> None:
-    """The action runs as root, and root's files would break the runner's next checkout."""
+    """Give a file to the owner of its folder.
+
+    The action runs as root, and root's files would break the runner's next checkout.
+    """
     owner = path.parent.stat()
     if os.name == "posix" and os.geteuid() == 0 != owner.st_uid:
         os.chown(path, owner.st_uid, owner.st_gid)

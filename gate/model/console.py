@@ -27,7 +27,7 @@ class LoggingConsole:
         logging.getLogger("gate").warning(message)
 
     def progress(self, done: int, total: int) -> None:
-        """A log has no use for a progress bar."""
+        """Do nothing, since a log has no use for a progress bar."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from gate.replies.framing import Frames
 from gate.replies.reprs import without_classes
 from gate.replies.sent import text_sent
 from gate.replies.thinking import without_thinking
-from gate.replies.transcript import BARE_TEXT, Message, Transcript, without_space
+from gate.replies.transcript import BARE_TEXT, AssistantMessage, Transcript, without_space
 
 EMPTY = "The agent's reply was empty."
 _REMEDY = "Set reply-pointer in the suite to the JSON pointer of the answer."
@@ -142,7 +142,7 @@ def _answer(frames: Frames, transcript: Transcript, recognised: bool) -> _Readin
     return _Reading(error=EMPTY)
 
 
-def _last_message(frames: Frames, transcript: Transcript, message: Message) -> _Reading:
+def _last_message(frames: Frames, transcript: Transcript, message: AssistantMessage) -> _Reading:
     answer, *longer = [text for text in message.versions if text.strip()] or [""]
     if transcript.ambiguous or not all(without_space(text).endswith(without_space(answer)) for text in longer):
         return _Reading(unread=_AMBIGUOUS, provisional="unread")

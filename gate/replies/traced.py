@@ -105,8 +105,8 @@ def _is_all_received(turn: Turn, reply: str, traced: str) -> bool:
 
 def _has_only_its_trace(turn: Turn) -> bool:
     """Whether the turn comes from stored spans, with no record of what the caller got."""
-    heard = turn.unread or turn.error or turn.body or turn.sent or turn.provisional
-    return not heard and turn.reply in (None, turn.traced_reply)
+    received = turn.unread or turn.error or turn.body or turn.sent or turn.provisional
+    return not received and turn.reply in (None, turn.traced_reply)
 
 
 def _is_paused(turn: Turn) -> bool:

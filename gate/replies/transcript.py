@@ -13,7 +13,7 @@ def without_space(text: str) -> str:
 
 
 @dataclass
-class Message:
+class AssistantMessage:
     """One assistant message. A stream may carry it on several channels, and then once more as a whole."""
 
     channels: dict[str, list[str]] = field(default_factory=dict)
@@ -31,8 +31,8 @@ class Transcript:
     """What readers have found in the events so far. They only report; `gate.replies.read` picks the answer."""
 
     def __init__(self) -> None:
-        self.messages: list[Message] = []
-        self.last: Message | None = None  # the latest message, unless tool traffic has followed it
+        self.messages: list[AssistantMessage] = []
+        self.last: AssistantMessage | None = None  # the latest message, unless tool traffic has followed it
         self.shows_tools = False
         self.structured: Json = None  # the framework's structured output
         self.question: str | None = None  # set if the turn ends paused: what the caller is asked, or ""
@@ -42,8 +42,8 @@ class Transcript:
         self.asides: list[str] = []  # pieces of reasoning or arguments that only their reader can put in order
         self.has_joined_answer = False  # it came in pieces, even if the response was not a stream
         self._artifacts: dict[str, list[str]] = {}
-        self._open: dict[str, Message] = {}
-        self._repeatable: Message | None = None
+        self._open: dict[str, AssistantMessage] = {}
+        self._repeatable: AssistantMessage | None = None
 
     def add_piece(self, text: str, channel: str, message_id: object = "") -> None:
         """Add text to a message. An id keeps apart the messages that are streamed at the same time."""
@@ -54,7 +54,7 @@ class Transcript:
             if not text.strip() and self.last:
                 return
             self.ambiguous = channel == BARE_TEXT and self.last is not None
-            message = self._open[key] = Message()
+            message = self._open[key] = AssistantMessage()
             self.messages.append(message)
         message.channels.setdefault(channel, []).append(text)
         self.last = self._repeatable = message
@@ -68,7 +68,7 @@ class Transcript:
         if self._repeatable and without_space(text) in map(without_space, self._repeatable.versions):
             self._repeatable.whole = text
         else:
-            self.last = self._repeatable = Message(whole=text)
+            self.last = self._repeatable = AssistantMessage(whole=text)
             self.messages.append(self.last)
 
     def add_artifact(self, artifact_id: str, pieces: list[str], *, append: bool) -> None:

@@ -9,7 +9,7 @@ from gate.model.values import Json, decoded
 from gate.replies.reprs import parse_repr
 from gate.traces.messages import ToolRequest, ToolResult
 from gate.traces.requests import Pairing, reported_results, requests_in
-from gate.traces.span import TOOL_NAMES, Role, Span
+from gate.traces.span import TOOL_NAMES, Span, SpanRole
 from gate.traces.stub_marks import STUB, STUBBED
 from gate.traces.trace import Trace
 
@@ -20,7 +20,7 @@ _LANGCHAIN_ANSWER = "Returning structured response:"  # the result that LangChai
 
 
 @dataclass(eq=False)
-class Entry:
+class TracedCall:
     """A call, with the id by which a later span may resume it."""
 
     call: ToolCall
@@ -30,31 +30,31 @@ class Entry:
 
 
 @dataclass
-class History:
-    """What a session's earlier turns leave to the next."""
+class EarlierCalls:
+    """The tool calls of a session's earlier turns, which a later turn may repeat or resume."""
 
     ids: set[str] = field(default_factory=set)
-    paused: list[Entry] = field(default_factory=list)
+    paused: list[TracedCall] = field(default_factory=list)
 
 
 class Calls:
     """The tool calls of one trace. Reading them marks the paused calls in `history` that they resume."""
 
-    def __init__(self, trace: Trace, history: History) -> None:
+    def __init__(self, trace: Trace, history: EarlierCalls) -> None:
         self._trace, self._history = trace, history
-        self._entries: list[Entry] = []
+        self._entries: list[TracedCall] = []
         self.missing: list[ToolRequest] = []  # requests whose spans should be there, and are not
         self.inferred = False  # whether the outcome of a request rests on there being no span for it
-        self.handoffs = [name for span in trace.having(Role.HANDOFF) if (name := span.first(*TOOL_NAMES))]
+        self.handoffs = [name for span in trace.having(SpanRole.HANDOFF) if (name := span.first(*TOOL_NAMES))]
         self.resumes = False  # whether it resumes a paused call
         self.structured_answer: Json = None
         self._carried = [ToolRequest(entry.id, entry.call.name, entry.call.arguments) for entry in history.paused]
         self._requests = requests_in(trace, history.ids, self._carried)
-        self._unpaired_handoffs = len(trace.having(Role.HANDOFF))
+        self._unpaired_handoffs = len(trace.having(SpanRole.HANDOFF))
         self._read()
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[TracedCall]:
         """The calls. One that was paused and then resumed belongs to the turn in which it ended."""
         return [entry for entry in self._entries if not entry.resumed]
 
@@ -66,12 +66,12 @@ class Calls:
         trace = self._trace
         asked = {request.id for request in self._requests}
         carried = [request for request in self._carried if request.id not in asked]
-        spans = [*trace.having(Role.TOOL), *trace.having(Role.ANSWER), *trace.having(Role.HANDOFF)]
+        spans = [*trace.having(SpanRole.TOOL), *trace.having(SpanRole.ANSWER), *trace.having(SpanRole.HANDOFF)]
         pairing = Pairing(spans, carried + self._requests)
-        self._unpaired_handoffs -= sum(span in pairing.request_of for span in trace.having(Role.HANDOFF))
-        for span in trace.having(Role.TOOL):
+        self._unpaired_handoffs -= sum(span in pairing.request_of for span in trace.having(SpanRole.HANDOFF))
+        for span in trace.having(SpanRole.TOOL):
             self._add_span(span, pairing.request_of.get(span))
-        for span in trace.having(Role.ANSWER):
+        for span in trace.having(SpanRole.ANSWER):
             self.structured_answer = self.structured_answer if span.result.failed else span.arguments
         for request in pairing.without_a_span:
             if request not in carried or request.id in self._results:
@@ -95,7 +95,7 @@ class Calls:
             span_id=span.id,
             seconds=round((span.end - span.start) / NANOSECONDS, 6),
         )
-        self._add(Entry(call, call_id, span.start))
+        self._add(TracedCall(call, call_id, span.start))
 
     def _was_answered(self, span: Span, call_id: str | None) -> bool:
         models = self._trace.models
@@ -133,13 +133,16 @@ class Calls:
             self.missing.append(request)
 
     def _is_handoff(self, request: ToolRequest) -> bool:
-        """Some hand-off spans do not name their request, and of several requests the framework carries out one."""
+        """Whether a request is a hand-off.
+
+        Some hand-off spans do not name their request, and of several requests the framework carries out one.
+        """
         if request.name.startswith("transfer_back_to_") and not self._is_offered(request.name):
             return True  # LangGraph's supervisor writes this request itself
-        return self._unpaired_handoffs > 0 or any(span.error for span in self._trace.having(Role.HANDOFF))
+        return self._unpaired_handoffs > 0 or any(span.error for span in self._trace.having(SpanRole.HANDOFF))
 
     def _is_a_refusal(self, result: ToolResult) -> bool:
-        return any(agent.REFUSAL and agent.REFUSAL.match(result.text) for agent in self._trace.having(Role.AGENT))
+        return any(agent.REFUSAL and agent.REFUSAL.match(result.text) for agent in self._trace.having(SpanRole.AGENT))
 
     def _is_offered(self, name: str) -> bool:
         return self._trace.offered_tools is None or name in self._trace.offered_tools
@@ -150,9 +153,9 @@ class Calls:
 
     def _add_spanless(self, request: ToolRequest, result: ToolResult | None, **outcome: bool) -> None:
         call = ToolCall(name=request.name, arguments=request.arguments, result=result.text if result else "")
-        self._add(Entry(call.replace(**outcome), request.id, self._asked_at.get(request.id, self._trace.start)))
+        self._add(TracedCall(call.replace(**outcome), request.id, self._asked_at.get(request.id, self._trace.start)))
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: TracedCall) -> None:
         paused = self._history.paused
         if earlier := next((waiting for waiting in paused if _resumes(entry, waiting)), None):
             earlier.resumed = self.resumes = True
@@ -194,7 +197,7 @@ class Calls:
         """The tools through which the model gives a structured answer."""
         answered = {key for key, result in self._results.items() if result.text.startswith(_LANGCHAIN_ANSWER)}
         names = {request.name for request in self._requests if request.id in answered}
-        names |= {span.tool_name for span in self._trace.having(Role.ANSWER)}
+        names |= {span.tool_name for span in self._trace.having(SpanRole.ANSWER)}
         return names.union(*(model.answer_tools for model in self._trace.models))
 
     @cached_property
@@ -204,7 +207,7 @@ class Calls:
         return {request.id for graph in graphs for message in graph.outputs[-1:] for request in message.requests}
 
 
-def _resumes(entry: Entry, paused: Entry) -> bool:
+def _resumes(entry: TracedCall, paused: TracedCall) -> bool:
     if entry.id and paused.id:
         return entry.id == paused.id
     return (entry.call.name, entry.call.arguments) == (paused.call.name, paused.call.arguments)

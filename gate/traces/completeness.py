@@ -6,11 +6,11 @@ Gaps and notes are shown in public, so they quote nothing from a span but the na
 from collections.abc import Iterator
 
 from gate.model.text import folded
-from gate.traces.span import Role, Span
+from gate.traces.span import Span, SpanRole
 from gate.traces.trace import Trace
-from gate.traces.turn import Reading
+from gate.traces.turn import TracedTurn
 
-_SPANS = {Role.AGENT: "an agent's span", Role.MODEL: "a model call", Role.TOOL: "a tool call"}
+_SPANS = {SpanRole.AGENT: "an agent's span", SpanRole.MODEL: "a model call", SpanRole.TOOL: "a tool call"}
 
 
 def parent_for(trace_id: str) -> str:
@@ -32,7 +32,7 @@ def repeats(whole: str | None, part: str | None) -> bool:
     return whole is not None and part is not None and folded(part).replace(" ", "") in folded(whole).replace(" ", "")
 
 
-def gaps(reading: Reading, reply: str | None) -> list[str]:
+def gaps(reading: TracedTurn, reply: str | None) -> list[str]:
     """What is still missing from a turn. `reply` is what its caller got, if that is known."""
     trace = reading.trace
     found = [f"the spans of {trace.stray_records} text records"] if trace.stray_records else []
@@ -42,7 +42,7 @@ def gaps(reading: Reading, reply: str | None) -> list[str]:
     return list(dict.fromkeys(found or _missing_ending(reading, reply)))
 
 
-def notes(reading: Reading) -> Iterator[str]:
+def notes(reading: TracedTurn) -> Iterator[str]:
     """What the framework records too little to prove about a turn that has no gaps."""
     trace = reading.trace
     if not _shows_tool_requests(trace):
@@ -57,14 +57,14 @@ def notes(reading: Reading) -> Iterator[str]:
             "A tool has a guardrail, and the trace does not say whether it refused the call, so nothing proves that "
             "the tool ran. Check the tool's result too, with `reply_quotes` or `at: /tool_calls`."
         )
-    if any(agent.hides_its_members for agent in trace.having(Role.AGENT)):
+    if any(agent.hides_its_members for agent in trace.having(SpanRole.AGENT)):
         yield "The framework does not record which agents of a team ran, so nothing proves that none is missing."
     if any(not agent.loops_until_it_answers for agent, _ in _ending_on_a_request(reading)):
         yield "The last model call asks for a tool, so nothing proves that no later model call is missing."
 
 
 def _shows_tool_requests(trace: Trace) -> bool:
-    if any(model is None and trace.owner(agent, Role.TOOL) for agent, model in trace.last_models.items()):
+    if any(model is None and trace.owner(agent, SpanRole.TOOL) for agent, model in trace.last_models.items()):
         return False
     if trace.models and all(model.has_output or model.was_cut_short for model in trace.models):
         return True
@@ -77,16 +77,18 @@ def _missing_parents(trace: Trace) -> Iterator[str]:
     if len(above) > 1:
         yield "the span that joins its agents"
     for span in trace.spans.values():
-        if span.role not in (Role.AGENT, Role.OTHER) and not trace.owner(span, Role.AGENT):
+        if span.role not in (SpanRole.AGENT, SpanRole.OTHER) and not trace.owner(span, SpanRole.AGENT):
             top = trace.top(span)
             if top.parent_id not in above and not _starts_the_request(trace, top):
                 yield "the parent of one of its spans"
 
 
 def _missing_text(trace: Trace) -> Iterator[str]:
-    framework = {agent.scope for agent in trace.having(Role.AGENT)}
+    framework = {agent.scope for agent in trace.having(SpanRole.AGENT)}
     own_models = [model for model in trace.models if model.scope in framework]
-    lacking = [span for span in (*trace.having(Role.AGENT), *own_models, *trace.having(Role.TOOL)) if span.lacks_text]
+    lacking = [
+        span for span in (*trace.having(SpanRole.AGENT), *own_models, *trace.having(SpanRole.TOOL)) if span.lacks_text
+    ]
     lacking += [agent for agent in trace.agents if _awaits_its_record(trace, agent)]
     if not lacking and not _has_an_ending(trace):
         lacking = trace.own_models[-1:] or trace.closing_agents[-1:]
@@ -96,7 +98,7 @@ def _missing_text(trace: Trace) -> Iterator[str]:
 
 
 def _awaits_its_record(trace: Trace, agent: Span) -> bool:
-    """Some frameworks leave the agent's span empty. Where text goes to records, an empty one may be waiting for its."""
+    """Whether an empty agent span may still get its text from a log record. Some frameworks leave it empty."""
     if agent.is_container or agent.has_input or agent.has_output or agent.was_cut_short:
         return False
     return not trace.models or not all(model.has_output and not model.records for model in trace.models)
@@ -109,13 +111,13 @@ def _has_an_ending(trace: Trace) -> bool:
 
 
 def _missing_steps(trace: Trace) -> Iterator[str]:
-    """Where a framework nests its spans strictly, a step that has not arrived leaves a hole."""
-    steps = trace.having(Role.STEP)
+    """The steps that have not arrived, as far as a framework's strict nesting of spans shows that."""
+    steps = trace.having(SpanRole.STEP)
     cycles = {None, *(step.attributes.get("event_loop.cycle_id") for step in steps)}
-    with_a_call = {trace.owner(model, Role.STEP) for model in trace.models}
-    first_steps = {trace.owner(step, Role.AGENT): step for step in reversed(steps)}
+    with_a_call = {trace.owner(model, SpanRole.STEP) for model in trace.models}
+    first_steps = {trace.owner(step, SpanRole.AGENT): step for step in reversed(steps)}
     for step in steps:
-        agent = trace.owner(step, Role.AGENT)
+        agent = trace.owner(step, SpanRole.AGENT)
         # An agent that resumes a paused call has no prompt, and starts without the model.
         resumes = agent and first_steps[agent] is step and not agent.prompt
         if not resumes and step.attributes.get("event_loop.parent_cycle_id") not in cycles:
@@ -124,7 +126,7 @@ def _missing_steps(trace: Trace) -> Iterator[str]:
             yield "a model call"
 
 
-def _missing_tools(reading: Reading) -> Iterator[str]:
+def _missing_tools(reading: TracedTurn) -> Iterator[str]:
     offered = reading.trace.offered_tools or {}
     for request in reading.calls.missing:
         advice = reading.trace.without_tool_span
@@ -132,7 +134,7 @@ def _missing_tools(reading: Reading) -> Iterator[str]:
         yield f"{gap} ({advice})" if advice else gap
 
 
-def _ending_on_a_request(reading: Reading) -> Iterator[tuple[Span, Span | None]]:
+def _ending_on_a_request(reading: TracedTurn) -> Iterator[tuple[Span, Span | None]]:
     """The agents that finished although their last model call asks for a tool or is absent, each with that call."""
     trace = reading.trace
     if trace.error or trace.paused or reading.calls.waits_for_approval:
@@ -145,14 +147,14 @@ def _ending_on_a_request(reading: Reading) -> Iterator[tuple[Span, Span | None]]
             yield agent, model
 
 
-def _missing_ending(reading: Reading, reply: str | None) -> Iterator[str]:
-    """An agent may end on a tool call only if that tool's result is its answer."""
+def _missing_ending(reading: TracedTurn, reply: str | None) -> Iterator[str]:
+    """What an agent's ending lacks. It may end on a tool call only if that tool's result is its answer."""
     trace = reading.trace
     for agent, model in _ending_on_a_request(reading):
         if agent.loops_until_it_answers:
             since = model.start if model else agent.end
             results = [e.call.result for e in reading.calls.entries if since <= e.start <= agent.end and e.call.result]
-            tool = trace.owner(agent, Role.TOOL)
+            tool = trace.owner(agent, SpanRole.TOOL)
             answers = (agent.answer, tool.result.text if tool else reply)
             if not any(repeats(answer, result) for answer in answers for result in results):
                 yield "an agent's last model call"

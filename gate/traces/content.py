@@ -19,6 +19,8 @@ class Item(NamedTuple):
 
 
 class Content(NamedTuple):
+    """What went into a span, and what came out of it."""
+
     given: list[Item]
     produced: list[Item]
 

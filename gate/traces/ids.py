@@ -18,6 +18,8 @@ class Origin(NamedTuple):
 
 
 class Ids:
+    """The generator of one run's session ids and trace ids."""
+
     def __init__(self, tag: str | None = None) -> None:
         self.tag = tag or secrets.token_hex(5)
 
@@ -26,7 +28,7 @@ class Ids:
         return f"eval-{self.tag}{secrets.token_hex(4)}-{case_key}-{repeat}-{part}" + "-stubbed" * stubbed
 
     def trace(self) -> str:
-        """X-Ray wants the time first, and samplers want the last seven bytes random."""
+        """A new trace id. X-Ray wants the time first, and samplers want the last seven bytes random."""
         return f"{int(time.time()):08x}{self.tag}{secrets.token_hex(7)}"
 
 

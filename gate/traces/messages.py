@@ -45,7 +45,9 @@ class ToolResult(NamedTuple):
 
 
 @dataclass(slots=True)
-class Message:
+class RecordedMessage:
+    """A chat message as a span records it, with any tool requests and results."""
+
     role: str
     text: str = ""
     requests: list[ToolRequest] = field(default_factory=list)
@@ -63,25 +65,25 @@ class Message:
         return self.role == "user" and bool(self.text) and not self.results
 
 
-def this_turn(messages: list[Message]) -> list[Message]:
+def this_turn(messages: list[RecordedMessage]) -> list[RecordedMessage]:
     """The messages that follow the user's last words."""
     last = max((n for n, message in enumerate(messages) if message.is_prompt), default=-1)
     return messages[last + 1 :]
 
 
-def read_messages(content: Json, role: str) -> list[Message]:
+def read_messages(content: Json, role: str) -> list[RecordedMessage]:
     """The messages in some content. In no known shape it is one message's text, since an agent may answer in JSON."""
     role = ROLES.get(role, role)
     if content == "[]" and role == "user":
         return []
-    return structured_messages(decoded(content), role) or [Message(role, as_text(content))]
+    return structured_messages(decoded(content), role) or [RecordedMessage(role, as_text(content))]
 
 
-def structured_messages(value: Json, role: str) -> list[Message]:
+def structured_messages(value: Json, role: str) -> list[RecordedMessage]:
     """The messages in a JSON value, or none if it has no known shape."""
     if isinstance(value, list):
         if len(value) == 2 and isinstance(value[0], str) and value[0] in ROLES:
-            return [Message(ROLES[value[0]], as_text(value[1]))]
+            return [RecordedMessage(ROLES[value[0]], as_text(value[1]))]
         if any(map(_is_block, value)) and not any(map(_is_message, value)):
             return [_from_blocks(value, role)]
         return [message for item in value for message in structured_messages(item, role)]
@@ -95,14 +97,14 @@ def structured_messages(value: Json, role: str) -> list[Message]:
     return _unwrapped(value, role)
 
 
-def _unwrapped(value: Document, role: str) -> list[Message]:
+def _unwrapped(value: Document, role: str) -> list[RecordedMessage]:
     for key in _WRAPPERS:
         if key in value and (found := structured_messages(value[key], role)):
             return found
     if value.get("resume") is not None and "goto" in value:  # the Command with which a LangGraph graph is resumed
-        return [Message("user", as_text(value["resume"]))]
+        return [RecordedMessage("user", as_text(value["resume"]))]
     task = next((value[key] for key in _TASKS if isinstance(value.get(key), str)), None)
-    return [Message(role, task)] if task is not None and role == "user" else []
+    return [RecordedMessage(role, task)] if task is not None and role == "user" else []
 
 
 def _is_block(item: Json) -> bool:
@@ -118,12 +120,12 @@ def _is_message(item: Json) -> bool:
     return "tool_calls" in item or (labelled and ("content" in item or "parts" in item or "blocks" in item))
 
 
-def _from_message(given: Document, role: str) -> Message:
+def _from_message(given: Document, role: str) -> RecordedMessage:
     content = given.get("content", given.get("parts", given.get("blocks")))
     if isinstance(content, list) and any(map(_is_block, content)):
         message = _from_blocks(content, role)
     else:
-        message = Message(role, as_text(content or ""))
+        message = RecordedMessage(role, as_text(content or ""))
     calls = (call for call in given.get("tool_calls") or () if isinstance(call, dict))
     requests = (*message.requests, *(_request(call | section(call, "function")) for call in calls))
     # LangChain keeps a request in the provider's form and again in its own, which has the parsed arguments.
@@ -136,8 +138,8 @@ def _from_message(given: Document, role: str) -> Message:
     return message
 
 
-def _from_blocks(blocks: list[Json], role: str) -> Message:
-    message = Message(role)
+def _from_blocks(blocks: list[Json], role: str) -> RecordedMessage:
+    message = RecordedMessage(role)
     texts = message.parts
     for block in blocks:
         if not isinstance(block, dict):

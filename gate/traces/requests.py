@@ -7,8 +7,8 @@ from itertools import takewhile
 import orjson
 
 from gate.model.values import Json, decoded
-from gate.traces.messages import Message, ToolRequest, ToolResult, this_turn
-from gate.traces.span import Role, Span
+from gate.traces.messages import RecordedMessage, ToolRequest, ToolResult, this_turn
+from gate.traces.span import Span, SpanRole
 from gate.traces.trace import Trace
 
 
@@ -36,15 +36,15 @@ def requests_in(trace: Trace, earlier: Container[str | None], carried: list[Tool
     return requests
 
 
-def _histories(trace: Trace) -> Iterator[list[Message]]:
+def _histories(trace: Trace) -> Iterator[list[RecordedMessage]]:
     for agent in dict.fromkeys((*trace.closing_agents, *trace.last_models)):
         yield this_turn(agent.outputs)
-    last_in_each_tool = {trace.owner(model, Role.TOOL): model for model in trace.models}
+    last_in_each_tool = {trace.owner(model, SpanRole.TOOL): model for model in trace.models}
     for model in filter(None, dict.fromkeys((*trace.last_models.values(), *last_in_each_tool.values()))):
         yield _since_the_prompt(model)
 
 
-def _since_the_prompt(model: Span) -> list[Message]:
+def _since_the_prompt(model: Span) -> list[RecordedMessage]:
     return list(takewhile(lambda message: not message.is_prompt, model.latest_inputs()))[::-1]
 
 

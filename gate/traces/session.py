@@ -16,12 +16,12 @@ from gate.traces.caller_view import (
     simulation_in,
     was_saved_incomplete,
 )
-from gate.traces.calls import History
+from gate.traces.calls import EarlierCalls
 from gate.traces.completeness import repeats
 from gate.traces.documents import cleaned, identity, is_telemetry, scope_of
-from gate.traces.span import Role
+from gate.traces.span import SpanRole
 from gate.traces.trace import Trace
-from gate.traces.turn import Reading, stored_turn, with_traces
+from gate.traces.turn import TracedTurn, stored_turn, with_traces
 
 MOST_DOCUMENTS = 20_000  # what Evaluate takes in one call
 # For a source whose spans are exported on a timer, to add when a session `lacks_agent_span` for good.
@@ -34,6 +34,8 @@ _NOT_ROOTED = "The span above the agent's is not stored, so nothing proves that 
 
 @dataclass(frozen=True)
 class Session:
+    """A session's turns and spans, and what is missing from them."""
+
     id: str
     turns: tuple[Turn, ...] = ()  # if there are gaps, these hold only the tool calls that were seen
     documents: tuple[Document, ...] = ()
@@ -61,8 +63,8 @@ def _read(session_id: str, documents: Iterable[Document], sent: Sequence[Turn] |
     if len(distinct) > MOST_DOCUMENTS:
         return Session(session_id, tuple(sent or ()), gaps=(f"it has more than {MOST_DOCUMENTS:,} spans and records",))
     scoped = [cleaned(document, session_id) for document in distinct if scope_of(document)]
-    history = History()
-    readings = [Reading(trace, history) for trace in _traces(scoped) if _is_a_turn(trace, counted=sent is not None)]
+    history = EarlierCalls()
+    readings = [TracedTurn(trace, history) for trace in _traces(scoped) if _is_a_turn(trace, counted=sent is not None)]
     session = _as_stored(session_id, readings, distinct) if sent is None else _as_sent(session_id, readings, sent)
     if not any(reading.trace.agents or reading.trace.records for reading in readings):
         scopes = listing(sorted(set(map(scope_of, scoped))), 8)
@@ -85,7 +87,7 @@ def _traces(documents: list[Document]) -> list[Trace]:
 
 def _is_a_turn(trace: Trace, *, counted: bool) -> bool:
     """Whether a trace is an agent's work. Health checks and the tap's own requests leave traces too."""
-    if trace.stray_records or any(span.role not in (Role.MODEL, Role.OTHER) for span in trace.spans.values()):
+    if trace.stray_records or any(span.role not in (SpanRole.MODEL, SpanRole.OTHER) for span in trace.spans.values()):
         return True
     # Where nobody counted the turns, a request is the only sign of one whose other spans were lost.
     return not counted and any(span.name.endswith("/invocations") for span in trace.spans.values())
@@ -95,7 +97,7 @@ def _gaps_of_turn(number: int, lacks: list[str]) -> list[str]:
     return [f"turn {number} lacks {listing(lacks, 4)}"] if lacks else []
 
 
-def _as_stored(session_id: str, readings: list[Reading], documents: list[Document]) -> Session:
+def _as_stored(session_id: str, readings: list[TracedTurn], documents: list[Document]) -> Session:
     views = caller_views(documents)
     turns, gaps = [], []
     for number, reading in enumerate(readings, 1):
@@ -117,7 +119,7 @@ def _as_stored(session_id: str, readings: list[Reading], documents: list[Documen
     )
 
 
-def _as_sent(session_id: str, readings: list[Reading], sent: Sequence[Turn]) -> Session:
+def _as_sent(session_id: str, readings: list[TracedTurn], sent: Sequence[Turn]) -> Session:
     """Each turn that was sent, with what its traces add."""
     groups, by_id = _grouped(readings, sent)
     traced = sum(map(bool, groups))
@@ -137,19 +139,19 @@ def _as_sent(session_id: str, readings: list[Reading], sent: Sequence[Turn]) -> 
     )
 
 
-def _miscount(readings: list[Reading], traced: int, sent: int) -> str:
+def _miscount(readings: list[TracedTurn], traced: int, sent: int) -> str:
     gap = f"it has spans for {traced} turns, and {sent} were sent"
     advice = (agent.AFTER_A_PAUSE for reading in readings if reading.paused for agent in reading.trace.agents)
     return next((f"{gap} ({remedy})" for remedy in advice if remedy), gap)
 
 
-def _grouped(readings: list[Reading], sent: Sequence[Turn]) -> tuple[list[list[Reading]], bool]:
+def _grouped(readings: list[TracedTurn], sent: Sequence[Turn]) -> tuple[list[list[TracedTurn]], bool]:
     """The traces of each turn, and whether they were found by their ids or only by their order."""
     places = {turn.trace_id: place for place, turn in enumerate(sent)}
     if not any(reading.trace.id in places for reading in readings):
         return [[reading] for reading in readings] + [[] for _ in sent[len(readings) :]], False
-    groups: list[list[Reading]] = [[] for _ in sent]
-    strays: list[Reading] = []
+    groups: list[list[TracedTurn]] = [[] for _ in sent]
+    strays: list[TracedTurn] = []
     current = strays
     for reading in readings:
         # A trace with another id is that of an agent which ran in a trace of its own during the turn.
@@ -158,7 +160,7 @@ def _grouped(readings: list[Reading], sent: Sequence[Turn]) -> tuple[list[list[R
     return [*groups, strays] if strays else groups, True
 
 
-def _mismatches(sent: Turn, reading: Reading, *, confirm: bool) -> list[str]:
+def _mismatches(sent: Turn, reading: TracedTurn, *, confirm: bool) -> list[str]:
     """What keeps a complete trace from being taken for the turn that was sent."""
     same_start = reading.calls.resumes or repeats(reading.prompt, sent.prompt)
     if confirm and not same_start:
@@ -168,7 +170,7 @@ def _mismatches(sent: Turn, reading: Reading, *, confirm: bool) -> list[str]:
     return ["the request's span above the agent's"]
 
 
-def _ends_alike(sent: Turn, reading: Reading) -> bool:
+def _ends_alike(sent: Turn, reading: TracedTurn) -> bool:
     if reading.answer is None:
         return reading.paused or bool(sent.error and reading.trace.error)
     return any(repeats(text, reading.answer) for text in (sent.reply, sent.said, *sent.sent))

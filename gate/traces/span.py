@@ -13,7 +13,7 @@ from gate.replies.framing import embedded
 from gate.traces.content import Content, Item, find_content
 from gate.traces.documents import scope_of
 from gate.traces.messages import (
-    Message,
+    RecordedMessage,
     ToolResult,
     blocks_text,
     read_messages,
@@ -23,7 +23,9 @@ from gate.traces.messages import (
 )
 
 
-class Role(Enum):
+class SpanRole(Enum):
+    """What a span stands for in an agent's work."""
+
     AGENT = auto()
     MODEL = auto()
     TOOL = auto()
@@ -37,9 +39,9 @@ ToolSchemas = dict[str, tuple[str, ...]]  # each tool's name, and its parameters
 
 TOOL_NAMES = ("tool.name", "gen_ai.tool.name")
 _OPERATIONS = (
-    dict.fromkeys(("invoke_agent", "invoke_graph", "invoke_swarm", "invoke_workflow"), Role.AGENT)
-    | dict.fromkeys(("chat", "text_completion", "generate_content"), Role.MODEL)
-    | {"execute_tool": Role.TOOL, "agent_handoff": Role.HANDOFF}
+    dict.fromkeys(("invoke_agent", "invoke_graph", "invoke_swarm", "invoke_workflow"), SpanRole.AGENT)
+    | dict.fromkeys(("chat", "text_completion", "generate_content"), SpanRole.MODEL)
+    | {"execute_tool": SpanRole.TOOL, "agent_handoff": SpanRole.HANDOFF}
 )
 _TOKENS = (
     ("gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens"),
@@ -56,6 +58,8 @@ _GUARDRAIL = "Guardrail tripwire triggered"  # the status by which the OpenAI Ag
 
 
 class Span:
+    """A span that follows the gen_ai conventions, and the base class of the other conventions' spans."""
+
     INPUTS: ClassVar[tuple[str, ...]] = ("gen_ai.tool.call.arguments", "gen_ai.input.messages")
     OUTPUTS: ClassVar[tuple[str, ...]] = ("gen_ai.tool.call.result", "gen_ai.output.messages")
     # What makes this convention's spans hold their text.
@@ -80,8 +84,8 @@ class Span:
         self.error = self.read_error()
         self.role = self.read_role()
 
-    def read_role(self) -> Role:
-        return _OPERATIONS.get(str(self.attributes.get("gen_ai.operation.name")), Role.OTHER)
+    def read_role(self) -> SpanRole:
+        return _OPERATIONS.get(str(self.attributes.get("gen_ai.operation.name")), SpanRole.OTHER)
 
     def first(self, *keys: str) -> str | None:
         """The first of these attributes that has a value."""
@@ -182,20 +186,20 @@ class Span:
     @property
     def lacks_text(self) -> bool:
         """Whether text that this kind of span always has is missing."""
-        if self.role is Role.TOOL:
+        if self.role is SpanRole.TOOL:
             return not (self.has_input or self.has_output)
-        return self.role is Role.MODEL and not (self.has_output or self.was_cut_short)
+        return self.role is SpanRole.MODEL and not (self.has_output or self.was_cut_short)
 
-    def latest_inputs(self) -> Iterator[Message]:
+    def latest_inputs(self) -> Iterator[RecordedMessage]:
         """The messages that went in, newest first. They are parsed only as far as they are read."""
         for item in reversed(self.content.given):
             yield from reversed(read_messages(item.content, item.role))
 
     @cached_property
-    def outputs(self) -> list[Message]:
+    def outputs(self) -> list[RecordedMessage]:
         return self.read_outputs()
 
-    def read_outputs(self) -> list[Message]:
+    def read_outputs(self) -> list[RecordedMessage]:
         return messages_in(self.content.produced)
 
     @property
@@ -213,7 +217,7 @@ class Span:
         said = [message for message in this_turn(self.outputs) if message.role == "assistant"]
         if said and said[-1].results and not said[-1].requests:
             return None  # ADOT calls a graph's last message the assistant's, even if it is a tool's
-        last = said if self.role is Role.MODEL else said[-1:]  # a model's words and requests may be separate items
+        last = said if self.role is SpanRole.MODEL else said[-1:]  # a model's words and requests may be separate items
         return said[-1].text if said and not any(message.open_requests for message in last) else None
 
     @property
@@ -224,7 +228,7 @@ class Span:
     @property
     def reported_results(self) -> list[ToolResult]:
         """The tool results that a span other than the tool's own passes on."""
-        return [result for message in self.outputs for result in message.results] if self.role is Role.AGENT else []
+        return [result for message in self.outputs for result in message.results] if self.role is SpanRole.AGENT else []
 
     # A tool's span
 
@@ -283,7 +287,7 @@ class Span:
         return None
 
 
-def messages_in(items: list[Item]) -> list[Message]:
+def messages_in(items: list[Item]) -> list[RecordedMessage]:
     return [message for item in items for message in read_messages(item.content, item.role)]
 
 

@@ -23,6 +23,8 @@ class StubbedCall(Value):
 
 
 class Marked(NamedTuple):
+    """A session's documents with their stub marks added."""
+
     documents: list[Document]
     unplaced: list[StubbedCall]  # those that no tool span accounts for
 

@@ -8,8 +8,8 @@ from gate.model.values import Document, Json, as_text, decoded
 from gate.replies.thinking import without_thinking
 from gate.replies.traced import text_given_to_the_caller, without_earlier_words
 from gate.traces.caller_view import as_the_caller_saw_it
-from gate.traces.calls import NANOSECONDS, Calls, History
-from gate.traces.span import Role
+from gate.traces.calls import NANOSECONDS, Calls, EarlierCalls
+from gate.traces.span import SpanRole
 from gate.traces.trace import Trace
 
 _PAUSED = "The turn stopped to wait for approval, so its trace holds no answer. Check the reply in a live run."
@@ -18,10 +18,10 @@ _SHORTEST_RESULT = 5  # a header may hold a shorter one by chance
 _STATE_ANSWER_KEYS = ("answer", "final_answer", "response", "final_response", "reply")  # `result` is often a step's
 
 
-class Reading:
-    """A trace with its tool calls. A session's traces are read in order, with one history."""
+class TracedTurn:
+    """The turn that one trace records. A session's traces are read in order, and share their EarlierCalls."""
 
-    def __init__(self, trace: Trace, history: History) -> None:
+    def __init__(self, trace: Trace, history: EarlierCalls) -> None:
         self.trace = trace
         self.calls = Calls(trace, history)
         self.prompt = _prompt(trace)
@@ -95,11 +95,11 @@ def _texts(value: Json) -> Iterator[str]:
 
 
 def _prompt(trace: Trace) -> str:
-    agents = (agent for agent in trace.having(Role.AGENT) if not trace.owner(agent, Role.TOOL))
+    agents = (agent for agent in trace.having(SpanRole.AGENT) if not trace.owner(agent, SpanRole.TOOL))
     return next((prompt for span in (*agents, *trace.own_models) if (prompt := span.prompt)), "")
 
 
-def stored_turn(reading: Reading, caller_view: Document | None) -> Turn:
+def stored_turn(reading: TracedTurn, caller_view: Document | None) -> Turn:
     """The turn as far as a stored trace can tell it, with the caller's prompt and reply if the gate saved them."""
     trace, unread = reading.trace, None
     if reading.answer is None and not trace.error:
@@ -119,7 +119,7 @@ def stored_turn(reading: Reading, caller_view: Document | None) -> Turn:
     return with_traces(as_the_caller_saw_it(turn, caller_view), [reading])
 
 
-def with_traces(turn: Turn, readings: Sequence[Reading]) -> Turn:
+def with_traces(turn: Turn, readings: Sequence[TracedTurn]) -> Turn:
     """The turn with what its traces add to it. Those after the first are of agents that it started."""
     if not readings:
         return turn
@@ -141,12 +141,15 @@ def with_traces(turn: Turn, readings: Sequence[Reading]) -> Turn:
     )
 
 
-def _tool_calls(readings: Sequence[Reading]) -> tuple[ToolCall, ...]:
+def _tool_calls(readings: Sequence[TracedTurn]) -> tuple[ToolCall, ...]:
     origin = readings[0].trace.start
     entries = sorted((entry for reading in readings for entry in reading.calls.entries), key=lambda entry: entry.start)
     return tuple(entry.call.replace(start=round((entry.start - origin) / NANOSECONDS, 6)) for entry in entries)
 
 
 def _tokens(trace: Trace) -> Usage | None:
-    """An agent's span repeats the sum of its model calls, so it counts only where they are silent."""
+    """The turn's tokens.
+
+    An agent's span repeats the sum of its model calls, so it counts only where they are silent.
+    """
     return Usage.of(span.tokens for span in trace.models) or Usage.of(span.tokens for span in trace.agents)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gate.model.turns import Turn
 from gate.traces.session import read_session
-from gate.traces.span import Role
+from gate.traces.span import SpanRole
 from gate.traces.trace import Trace
 from tests.fakes.spans import StrandsTurn, Use
 from tests.traces.recordings import TRACED_SETUPS, conformance, conformance_cases, files, recorded
@@ -44,7 +44,7 @@ def loses_a_whole_inner_agent(documents, kept):
             while span and span not in surviving:
                 surviving.add(span)
                 span = trace.spans.get(span.parent_id)
-        inner = {trace.owner(model, Role.AGENT) for model in trace.models if trace.owner(model, Role.TOOL)}
+        inner = {trace.owner(model, SpanRole.AGENT) for model in trace.models if trace.owner(model, SpanRole.TOOL)}
         if inner - surviving:
             return True
     return False

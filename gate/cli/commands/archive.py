@@ -1,3 +1,5 @@
+"""The `agentcore-eval archive` command."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 

@@ -1,3 +1,5 @@
+"""The `agentcore-eval doctor` command."""
+
 import re
 from collections import Counter
 from pathlib import Path

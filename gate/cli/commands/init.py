@@ -1,3 +1,5 @@
+"""The `agentcore-eval init` command."""
+
 import os
 from dataclasses import fields
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""The `agentcore-eval lint` command."""
+
 from pathlib import Path
 
 import click

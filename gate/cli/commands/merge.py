@@ -1,3 +1,5 @@
+"""The `agentcore-eval merge` command."""
+
 from typing import Any
 
 import click

@@ -1,3 +1,5 @@
+"""The `agentcore-eval rescore` command."""
+
 from typing import Any
 
 import click

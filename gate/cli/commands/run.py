@@ -1,3 +1,5 @@
+"""The `agentcore-eval run` command."""
+
 from typing import Any
 
 import click

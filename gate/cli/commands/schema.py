@@ -1,3 +1,5 @@
+"""The `agentcore-eval schema` command."""
+
 import click
 
 

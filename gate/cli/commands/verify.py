@@ -1,3 +1,5 @@
+"""The `agentcore-eval verify` command."""
+
 from pathlib import Path
 
 import click

@@ -1,3 +1,5 @@
+"""The `agentcore-eval withdraw` command."""
+
 import os
 from typing import Any
 

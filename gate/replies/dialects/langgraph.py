@@ -91,7 +91,10 @@ def _read_update(update: Document, transcript: Transcript) -> bool:
 
 
 def _read_blocks(node: str, blocks: list[Json], transcript: Transcript) -> None:
-    """Only the node tells a tool's result from the assistant's text here. Both prebuilt agents name it `tools`."""
+    """Read content blocks.
+
+    Only the node tells a tool's result from the assistant's text here. Both prebuilt agents name it `tools`.
+    """
     if node == "tools":
         transcript.add_tool_result()
     else:

@@ -33,7 +33,7 @@ def read(event: Document, transcript: Transcript) -> bool:
 
 
 def _read_aside(event: Document, transcript: Transcript) -> None:
-    """The first piece of a thought or of a call's arguments comes under another key than the rest."""
+    """Read a piece of a thought or of a call's arguments. The first comes under another key than the rest."""
     match event:
         case {
             "part": {"part_kind": "thinking", "content": str(text)} | {"args": str(text)},

@@ -71,7 +71,10 @@ def _read_result(result: Document, transcript: Transcript) -> bool:
 
 
 def _last_node(result: Document, nodes: Document) -> Json:
-    """A swarm may return to a node, so the order of the results is not always the order of running."""
+    """The node that ran last.
+
+    A swarm may return to a node, so the order of the results is not always the order of running.
+    """
     match result.get("node_history") or result.get("execution_order"):
         case [*_, str(name)] | [*_, {"node_id": str(name)}]:
             return nodes.get(name)

@@ -68,7 +68,10 @@ def _only_text(event: Document, keys: tuple[str, ...]) -> str | None:
 
 
 def _read_unlabelled(event: Document, transcript: Transcript) -> bool:
-    """Any other key may say that the text is not the assistant's, so an event that has one is not recognised."""
+    """Read an event that has no type.
+
+    Any other key may say that the text is not the assistant's, so an event that has one is not recognised.
+    """
     keys = [key for key in event if not _NEUTRAL_KEY.fullmatch(key) or _TOOL_TYPE.search(key)]
     keys = [key for key in keys if not (key in _REASONING_FLAGS and event[key] is False)]
     if len(keys) != 1 or keys[0] not in (*_PIECE_KEYS, *_WHOLE_KEYS):

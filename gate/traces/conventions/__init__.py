@@ -12,7 +12,7 @@ from gate.traces.conventions.pydantic_ai import PydanticAiSpan
 from gate.traces.conventions.strands import StrandsSpan
 from gate.traces.conventions.traceloop import TraceloopSpan
 from gate.traces.documents import scope_of
-from gate.traces.span import Role, Span
+from gate.traces.span import Span, SpanRole
 
 # Clients and servers. Their spans repeat what the framework's own say, or are not about the agent at all.
 _PLUMBING = re.compile(r"botocore|httpx|urllib|aiohttp|starlette|fastapi|asgi|requests|mcp|aws-sdk")
@@ -40,8 +40,10 @@ _BY_ATTRIBUTE: dict[str, type[Span]] = {
 
 
 class PlumbingSpan(Span):
-    def read_role(self) -> Role:
-        return Role.OTHER
+    """A span of an HTTP, SDK or other library, which says nothing about the agent's work."""
+
+    def read_role(self) -> SpanRole:
+        return SpanRole.OTHER
 
 
 def read_span(document: Document, records: list[Document]) -> Span:

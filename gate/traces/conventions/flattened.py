@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import ClassVar
 
 from gate.model.values import Document, as_text, decoded
-from gate.traces.messages import ROLES, Message, ToolRequest, ToolResult, structured_messages
-from gate.traces.span import Role, Span, messages_in
+from gate.traces.messages import ROLES, RecordedMessage, ToolRequest, ToolResult, structured_messages
+from gate.traces.span import Span, SpanRole, messages_in
 
 _CALL_FIELD = re.compile(r"tool_calls\.(\d+)\.(?:tool_call\.)?(?:function\.)?(id|name|arguments)")
 _TEXT_FIELD = re.compile(r"(contents\.\d+\.message_content)\.text")
@@ -31,12 +31,12 @@ class FlattenedSpan(Span):
     OUTPUT_MESSAGES: ClassVar[str]
     OWN_MESSAGE: ClassVar[int]  # where ADOT puts a model's message in a record, among the assistant's earlier ones
 
-    def _messages(self, prefix: str, role: str) -> list[Message]:
-        listed = numbered(self.attributes, prefix) if self.role is Role.MODEL else []
+    def _messages(self, prefix: str, role: str) -> list[RecordedMessage]:
+        listed = numbered(self.attributes, prefix) if self.role is SpanRole.MODEL else []
         return [_message(fields, role) for fields in listed]
 
     @cached_property
-    def _numbered_outputs(self) -> list[Message]:
+    def _numbered_outputs(self) -> list[RecordedMessage]:
         return self._messages(self.OUTPUT_MESSAGES, "assistant")
 
     @property
@@ -47,8 +47,8 @@ class FlattenedSpan(Span):
     def has_output(self) -> bool:
         return super().has_output or any(message.text or message.requests for message in self._numbered_outputs)
 
-    def latest_inputs(self) -> Iterator[Message]:
-        """A whole input comes first: unlike the numbered messages, it says which tool results are errors."""
+    def latest_inputs(self) -> Iterator[RecordedMessage]:
+        """The input messages. A complete input is preferred, since only it says which tool results are errors."""
         given = self.content.given
         if given and (whole := structured_messages(decoded(given[0].content), given[0].role)):
             return reversed(whole)
@@ -56,16 +56,16 @@ class FlattenedSpan(Span):
         listed = [] if self.records else self._messages(self.INPUT_MESSAGES, "user")
         return reversed(listed) if listed else super().latest_inputs()
 
-    def read_outputs(self) -> list[Message]:
+    def read_outputs(self) -> list[RecordedMessage]:
         listed, produced = self._numbered_outputs, self.content.produced
         if any(message.text for message in listed) or (listed and not self.records and listed[-1].requests):
             return listed
-        if self.error and self.role is Role.MODEL:
+        if self.error and self.role is SpanRole.MODEL:
             return []
         if produced and (whole := structured_messages(decoded(produced[0].content), "assistant")):
             return whole
         if requests := [request for message in listed for request in message.requests]:
-            return [Message("assistant", "", requests)]
+            return [RecordedMessage("assistant", "", requests)]
         return messages_in([produced[self.OWN_MESSAGE]] if listed and produced else produced[:1])
 
     @property
@@ -78,7 +78,7 @@ class FlattenedSpan(Span):
         return as_text(output.get("outputs", output))
 
 
-def _message(fields: Document, default_role: str) -> Message:
+def _message(fields: Document, default_role: str) -> RecordedMessage:
     calls: dict[str, Document] = {}
     texts = []
     for key, value in fields.items():
@@ -89,4 +89,4 @@ def _message(fields: Document, default_role: str) -> Message:
     role, text = str(fields.get("role") or default_role), str(fields.get("content") or "\n".join(texts))
     requests = [ToolRequest(c.get("id"), str(c.get("name", "")), decoded(c.get("arguments"))) for c in calls.values()]
     results = [ToolResult(fields.get("tool_call_id"), text)] if role == "tool" else []
-    return Message(ROLES.get(role, role), text, requests, results)
+    return RecordedMessage(ROLES.get(role, role), text, requests, results)

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from gate.traces.messages import Message
-from gate.traces.span import Role, Span
+from gate.traces.messages import RecordedMessage
+from gate.traces.span import Span, SpanRole
 
-_OLDER_NAMES = {"agent run": Role.AGENT, "running tool": Role.TOOL}
+_OLDER_NAMES = {"agent run": SpanRole.AGENT, "running tool": SpanRole.TOOL}
 
 
 class PydanticAiSpan(Span):
+    """A span that Pydantic AI wrote itself."""
+
     INPUTS = (*Span.INPUTS, "tool_arguments", "pydantic_ai.all_messages")
     OUTPUTS = (*Span.OUTPUTS, "tool_response", "pydantic_ai.all_messages")
     REMEDY = "give the agent InstrumentationSettings(include_content=True)"
@@ -19,11 +21,11 @@ class PydanticAiSpan(Span):
     def without_tool_span(self) -> str:
         return "if the call was denied, start the message of ToolDenied with 'The tool call was denied.'"
 
-    def read_role(self) -> Role:
+    def read_role(self) -> SpanRole:
         return _OLDER_NAMES.get(self.name) or super().read_role()
 
-    def latest_inputs(self) -> Iterator[Message]:
-        return reversed(self.outputs) if self.role is Role.AGENT else super().latest_inputs()
+    def latest_inputs(self) -> Iterator[RecordedMessage]:
+        return reversed(self.outputs) if self.role is SpanRole.AGENT else super().latest_inputs()
 
     @property
     def paused(self) -> bool:

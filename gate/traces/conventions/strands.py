@@ -2,23 +2,25 @@
 
 from gate.model.values import Json, as_text, decoded
 from gate.traces.content import Content
-from gate.traces.messages import Message, ToolResult, read_messages
-from gate.traces.span import Role, Span, messages_in
+from gate.traces.messages import RecordedMessage, ToolResult, read_messages
+from gate.traces.span import Span, SpanRole, messages_in
 
 _ANSWER_TOOL = "IMPORTANT: This StructuredOutputTool"  # Strands marks the tool only by starting its description so
 
 
 class StrandsSpan(Span):
+    """A span that Strands wrote itself."""
+
     REMEDY = "remove gen_ai_unredacted_attributes from OTEL_SEMCONV_STABILITY_OPT_IN in the agent"
 
-    def read_role(self) -> Role:
+    def read_role(self) -> SpanRole:
         if self.name == "execute_event_loop_cycle":
-            return Role.STEP
+            return SpanRole.STEP
         role = super().read_role()
-        if role is Role.TOOL and self.tool_name == "handoff_to_agent":
-            return Role.HANDOFF
-        if role is Role.TOOL and str(self.attributes.get("gen_ai.tool.description")).startswith(_ANSWER_TOOL):
-            return Role.ANSWER
+        if role is SpanRole.TOOL and self.tool_name == "handoff_to_agent":
+            return SpanRole.HANDOFF
+        if role is SpanRole.TOOL and str(self.attributes.get("gen_ai.tool.description")).startswith(_ANSWER_TOOL):
+            return SpanRole.ANSWER
         return role
 
     @property
@@ -35,12 +37,12 @@ class StrandsSpan(Span):
 
     @property
     def loops_until_it_answers(self) -> bool:
-        """A tool can stop the loop, and then the agent gives another reason for finishing."""
+        """Whether the agent ran its loop to the end. If a tool stops it, the agent gives another finish reason."""
         return self.finish_reason in ("end_turn", None)
 
     @property
     def without_tool_span(self) -> str | None:
-        """The newer conventions do not say whether a result is an error."""
+        """Advice for a result that has no tool span. The newer conventions do not say whether a result is an error."""
         if not self.has_output or self.content.produced[-1].choice:
             return None
         return "if a hook cancelled it, remove gen_ai_latest_experimental from OTEL_SEMCONV_STABILITY_OPT_IN"
@@ -57,37 +59,40 @@ class StrandsSpan(Span):
 
     @property
     def paused(self) -> bool:
-        if self.role is Role.TOOL:
+        if self.role is SpanRole.TOOL:
             unfinished = not (self.has_output or self.was_cut_short or self.first("gen_ai.tool.status"))
             return unfinished and self.has_input
-        return self.role is Role.AGENT and self.finish_reason == "interrupt"
+        return self.role is SpanRole.AGENT and self.finish_reason == "interrupt"
 
     @property
     def was_cut_short(self) -> bool:
-        """A handler that stops reading at the result event closes the agent before it records its output."""
+        """Whether the agent was closed before it recorded its output, by a handler that stops at the result event."""
         return super().was_cut_short or "strands.cancellation.type" in self.attributes
 
     @property
     def lacks_text(self) -> bool:
-        if self.role is Role.MODEL or (self.role is Role.AGENT and not self.is_container):
+        if self.role is SpanRole.MODEL or (self.role is SpanRole.AGENT and not self.is_container):
             return not (self.has_output or self.was_cut_short)
         return super().lacks_text
 
     def read_content(self) -> Content:
-        """In a record, the assistant's earlier messages stand beside the span's own output."""
+        """The span's input and output.
+
+        In a record, the assistant's earlier messages stand beside the span's own output.
+        """
         given, produced = super().read_content()
         choices = [item for item in produced if item.choice]
         return Content(given, choices if choices or self.was_cut_short else produced)
 
-    def read_outputs(self) -> list[Message]:
+    def read_outputs(self) -> list[RecordedMessage]:
         own = self.content.produced[-1:]
-        if own and own[0].choice and self.role is Role.AGENT:
-            return [Message("assistant", as_text(own[0].content))]
+        if own and own[0].choice and self.role is SpanRole.AGENT:
+            return [RecordedMessage("assistant", as_text(own[0].content))]
         return messages_in(own)
 
     @property
     def reported_results(self) -> list[ToolResult]:
-        if self.role is not Role.STEP:
+        if self.role is not SpanRole.STEP:
             return []
         recorded = [item.choice.get("tool.result", "") for item in self.content.produced if item.choice]
         return [result for content in recorded for m in read_messages(content, "tool") for result in m.results]

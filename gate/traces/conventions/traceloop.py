@@ -2,12 +2,20 @@
 
 from gate.model.values import Json, decoded
 from gate.traces.conventions.flattened import FlattenedSpan, numbered
-from gate.traces.span import Role, Span
+from gate.traces.span import Span, SpanRole
 
-_KINDS = {"workflow": Role.AGENT, "agent": Role.AGENT, "tool": Role.TOOL, "task": Role.STEP, "handoff": Role.HANDOFF}
+_KINDS = {
+    "workflow": SpanRole.AGENT,
+    "agent": SpanRole.AGENT,
+    "tool": SpanRole.TOOL,
+    "task": SpanRole.STEP,
+    "handoff": SpanRole.HANDOFF,
+}
 
 
 class TraceloopSpan(FlattenedSpan):
+    """A span that follows Traceloop's conventions."""
+
     INPUTS = (*Span.INPUTS, "gen_ai.task.input", "traceloop.entity.input")
     OUTPUTS = (*Span.OUTPUTS, "gen_ai.task.output", "traceloop.entity.output")
     INPUT_MESSAGES = "gen_ai.prompt"
@@ -15,12 +23,12 @@ class TraceloopSpan(FlattenedSpan):
     OWN_MESSAGE = 0
     REMEDY = "set TRACELOOP_TRACE_CONTENT=true in the agent"
 
-    def read_role(self) -> Role:
-        if (role := super().read_role()) is not Role.OTHER:
+    def read_role(self) -> SpanRole:
+        if (role := super().read_role()) is not SpanRole.OTHER:
             return role
         if self.attributes.get("llm.request.type") in ("chat", "completion"):
-            return Role.MODEL
-        return _KINDS.get(str(self.attributes.get("traceloop.span.kind")), Role.OTHER)
+            return SpanRole.MODEL
+        return _KINDS.get(str(self.attributes.get("traceloop.span.kind")), SpanRole.OTHER)
 
     @property
     def is_container(self) -> bool:
@@ -29,7 +37,7 @@ class TraceloopSpan(FlattenedSpan):
 
     @property
     def lacks_text(self) -> bool:
-        """Older releases record only what went into a model call."""
+        """Whether the span's text is missing. Older releases record only what went into a model call."""
         return super().lacks_text and not self.has_input
 
     @property
