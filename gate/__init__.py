@@ -1,7 +1,7 @@
 """A pull request gate for Amazon Bedrock AgentCore agents. `evaluate` runs it from Python."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gate.api import evaluate
@@ -30,7 +30,9 @@ _HOMES = {
 __all__ = ["BadInput", "Judge", "Message", "Report", "SpanSource", "Subject", "Target", "Turn", "User", "evaluate"]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'gate' has no attribute {name!r}")
-    return getattr(import_module(f"gate.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # or a type checker would take any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'gate' has no attribute {name!r}")
+        return getattr(import_module(f"gate.{_HOMES[name]}"), name)

@@ -105,12 +105,8 @@ def _with_config(inputs: Mapping[str, str], *, in_container: bool) -> Configured
     configured = with_config(inputs)
     if in_container and configured.inputs.pop("agent-command", ""):
         configured.inputs.pop("agent-url", None)
-        if "agent-command" in inputs or not configured.inputs.keys() & {
-            "runtime-arn",
-            "cdk-outputs",
-            "traces",
-            "merge",
-        }:
+        others = {name for name, value in configured.inputs.items() if value.strip().casefold() != "none"}
+        if inputs.get("agent-command", "").strip() or not others & {"runtime-arn", "cdk-outputs", "traces", "merge"}:
             raise BadInput(
                 "agent-command cannot run in the action's container, which lacks the agent's packages. Give "
                 "runtime-arn, or run the agentcore-eval command in a step of its own."

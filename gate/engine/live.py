@@ -166,7 +166,7 @@ class LiveRun(SuiteRun):
             return steps
 
         def once_listening() -> None:
-            process.wait_until_listening(self.plan.settings.ready_timeout)
+            process.wait_until_listening(self.plan.settings.ready_timeout, self._clients.console.warn)
             self._clients.concurrently(steps)
 
         return [once_listening]

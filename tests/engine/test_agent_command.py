@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import gate
+from gate.api import FrontEnd, run_gate
 
 pytestmark = pytest.mark.usefixtures("folder")
 AGENT = """
@@ -107,3 +108,15 @@ def test_the_agents_own_secrets_are_kept_out_of_its_last_output(monkeypatch, pri
 def test_a_child_in_a_session_of_its_own_is_stopped_too():
     assert gate.evaluate(**inputs(command=f"setsid -w {sys.executable} agent.py; true")).verdict == "pass"
     assert eventually(is_gone)
+
+
+def test_a_long_wait_for_the_port_is_explained(monkeypatch, caplog):
+    monkeypatch.setattr("gate.targets.process.USUAL_START", 0)
+    assert gate.evaluate(**inputs(command="sleep 30"), ready_timeout=1).verdict == "inconclusive"
+    assert caplog.text.count("Nothing listens on port") == 1
+
+
+def test_the_action_says_why_it_cannot_run_the_config_file_that_init_writes():
+    Path("agentcore-eval.yaml").write_text("prompts: p\ntraces: none\nagent-command: python agent.py\n")
+    with pytest.raises(gate.BadInput, match="cannot run in the action's container"):
+        run_gate({"agent-command": ""}, FrontEnd(in_container=True))
