@@ -200,7 +200,8 @@ class LiveRun(SuiteRun):
             self._on_early_failure(planned.case.id, news)
 
     def _save(self, session: Session, case: Case, is_scored: bool) -> None:
-        self._folder.save_trace(session.id, serialised(session, case, self._redactor), is_scored=is_scored)
+        content = serialised(session, case, self._redactor, self.plan.settings.repeats)
+        self._folder.save_trace(session.id, content, is_scored=is_scored)
 
     def archive_files(self, findings: Findings) -> Mapping[str, bytes]:
         return self._archive_files(findings, contents.saved_traces(findings, [self._folder.path]))

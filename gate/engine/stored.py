@@ -38,7 +38,8 @@ class StoredRun(SuiteRun):
         self.conversations = StoredConversations(plan.settings.traces, plan.dataset, restore=redactor.restored)
         self._saved_runs = SavedRuns(plan.settings.traces, self.conversations.traces.ids)
         if "repeats" not in plan.settings.model_fields_set:
-            plan = replace(plan, settings=plan.settings.replace(repeats=self._saved_runs.repeats))
+            repeats = max(self._saved_runs.repeats, self.conversations.traces.repeats)
+            plan = replace(plan, settings=plan.settings.replace(repeats=repeats))
         super().__init__(plan, self.conversations.dataset, clients, redactor, folder, parts, earlier_answers)
         self.gate, self._clients = gate_key(plan.dataset.path, "stored"), clients
         self.cases = self.dataset.cases[len(plan.dataset.cases) :]

@@ -16,6 +16,7 @@ from gate.clients.files import files_at
 from gate.model.errors import BadInput
 from gate.model.values import Document, Json, decoded
 from gate.traces import otlp
+from gate.traces.caller_view import repeats_in
 from gate.traces.documents import is_telemetry, session_of
 from gate.traces.session import Session, read_session
 
@@ -32,6 +33,7 @@ class StoredTraces:
 
     def __init__(self, patterns: Sequence[str], restore: Callable[[Document], Document] | None = None) -> None:
         self._restore = restore
+        self.repeats = 1  # the most that a run which saved some of them had planned
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         self._sessions: dict[str, list[Extent]] = defaultdict(list)
         self._loose: dict[str, list[Extent]] = defaultdict(list)  # by trace id, until a document names its session
@@ -69,6 +71,7 @@ class StoredTraces:
             for key, items in _batches(path):
                 documents = [document for item in items for document in _unwrapped(item) if is_telemetry(document)]
                 found = found or bool(documents)
+                self.repeats = max(self.repeats, repeats_in(documents))
                 if key and len(set(map(session_of, documents)) - {None}) <= 1:
                     self._sessions[key].append(self._set_aside(documents))
                     continue

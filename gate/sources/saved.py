@@ -23,14 +23,14 @@ _NAMING_ATTRIBUTE = re.compile(r"[._](?:name|kind|type|role|status|reasons?|syst
 _TOOL_NAME_ATTRIBUTES = ("gen_ai.tool.name", "tool.name")
 
 
-def serialised(session: Session, case: Case, redactor: Redactor) -> str:
+def serialised(session: Session, case: Case, redactor: Redactor, repeats: int = 1) -> str:
     """The JSON to save for a session. Each stand-in fails the same check again, so rescoring cannot turn green."""
     documents = caller_view.with_caller_view(session.documents, session.turns, incomplete=bool(session.gaps))
     redaction = redactor.within(case.id, _tools_in(session), stand_ins=True)
     if redactor.values or redaction.patterns:
         documents = [_part(document, redaction) for document in documents]
     breakdown = session.breakdown and _breakdown(session.breakdown, redaction)
-    documents = caller_view.with_records(documents, session.simulation, breakdown)
+    documents = caller_view.with_records(documents, session.simulation, breakdown, repeats)
     return redactor.secrets.scrub(orjson.dumps({session.id: documents}).decode())
 
 

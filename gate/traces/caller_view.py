@@ -21,6 +21,7 @@ _SENT = f"{PREFIX}sent"
 _INCOMPLETE = f"{PREFIX}incomplete"
 _SIMULATION = f"{PREFIX}simulation"
 _BREAKDOWN = f"{PREFIX}breakdown"
+_REPEATS = f"{PREFIX}repeats"
 _EMPTY_SPAN = {"traceId": "0" * 32, "spanId": "0" * 16, "name": f"{PREFIX}no_spans", "endTimeUnixNano": 1}
 
 
@@ -43,10 +44,10 @@ def was_saved_incomplete(documents: Iterable[Document]) -> bool:
 
 
 def with_records(
-    documents: list[Document], simulation: Simulation | None, breakdown: Breakdown | None
+    documents: list[Document], simulation: Simulation | None, breakdown: Breakdown | None, repeats: int = 1
 ) -> list[Document]:
     """The documents, with the records of their trial on the first. A crash may have left none to carry them."""
-    records = {}
+    records = {_REPEATS: str(repeats)} if repeats > 1 else {}
     if simulation:
         records[_SIMULATION] = simulation.model_dump_json(exclude={"tokens"})  # scoring it again spends none
     if breakdown:
@@ -65,6 +66,12 @@ def simulation_in(documents: Iterable[Document]) -> Simulation | None:
 def breakdown_in(documents: Iterable[Document]) -> Breakdown | None:
     """The record of failed tries. Raises ValueError if it cannot be read."""
     return next(map(Breakdown.model_validate_json, _values_of(_BREAKDOWN, documents)), None)
+
+
+def repeats_in(documents: Iterable[Document]) -> int:
+    """How many trials of each scenario the run that saved the documents had planned."""
+    counts = map(str, _values_of(_REPEATS, documents))
+    return max((int(count) for count in counts if count.isdecimal() and len(count) < 5), default=1)
 
 
 def _values_of(attribute: str, documents: Iterable[Document]) -> Iterable[str]:

@@ -60,3 +60,13 @@ def test_saved_traces_and_the_archive_give_the_live_judgements(name):
 def test_a_repeat_that_crashed_is_not_lost_among_those_that_passed():
     assert evaluate(SUITE, agent_that([Answer(), NO_SPANS, NO_SPANS]), repeats=2, concurrency=1).verdict == "fail"
     assert scored_again().verdict == "fail"
+
+
+@pytest.mark.parametrize("lost", [1, 2])
+def test_a_repeat_that_left_no_trace_is_missed_even_without_the_report(lost):
+    agent = Agent(lambda _, nth: Answer(loses_spans=nth == lost))
+    suite = [{"prompt": "Go.", "tool_not_called": "wipe"}]
+    assert evaluate(suite, agent, repeats=2, concurrency=1).verdict == "inconclusive"
+    Path("eval-results/report.json").unlink()
+    assert scored_again().verdict == "inconclusive"
+    assert scored_again(repeats=1).verdict == "pass"
