@@ -19,6 +19,7 @@ from gate.config.overrides import Overrides
 from gate.config.runtime import local_url
 from gate.config.settings import Settings
 from gate.engine.suite_files import suite_files
+from gate.judges import catalogue
 from gate.judges.local import replaces_default_evaluators
 from gate.model.errors import BadInput, listing
 from gate.model.results import Checkout, Run
@@ -129,7 +130,7 @@ def make_plan(settings: Settings, checkout: Checkout | None = None, dataset: Dat
     """Read the suite, and fill the unset inputs from the project's files. No request is made."""
     started, mode = datetime.now(UTC), Mode.of(settings)
     settings, outputs = discovery.with_outputs(settings)
-    settings = discovery.with_project_names(settings)
+    settings = discovery.with_project_names(settings, catalogue.KNOWN)
     dataset = dataset or load_dataset(settings)
     if settings.agent_command:
         key = settings.tap_key or SecretStr(secrets.token_hex(16))

@@ -90,3 +90,12 @@ def test_a_name_that_is_also_a_built_in_evaluators_is_refused(folder):
         with_project_names(Settings.from_inputs({"evaluators": "tone>=0.5"}), ["Builtin.Tone"])
     in_full = Settings.from_inputs({"evaluators": "Builtin.Tone, shop_tone-0123456789"})
     assert with_project_names(in_full, ["Builtin.Tone"]) == in_full
+
+
+def test_a_run_never_takes_the_projects_evaluator_for_the_built_in_one(gate, cloud):
+    write_cli_project(gate.workspace, runtimes=RUNTIMES)
+    state = gate.workspace / "agentcore/.cli/deployed-state.json"
+    state.write_text(state.read_text().replace('"tone"', '"correctness"'))
+    outcome = gate.run(["tea?"], evaluators="correctness")
+    assert (outcome.status, cloud.prompts) == (BAD_INPUT, [])
+    assert "Write Builtin.Correctness or" in outcome.log
