@@ -23,7 +23,7 @@ class Baseline(NamedTuple):
         if is_rerun and report.kept_baseline:
             shown = report.scenario_changes.before.values() if report.scenario_changes else ()
             return cls(report.kept_baseline.findings, report.kept_baseline.name, tuple(shown))
-        return cls(for_comparison(report), report.run.commit[:7] if report.run.commit else name, report.scenarios)
+        return cls(report, report.run.commit[:7] if report.run.commit else name, report.scenarios)
 
     def kept_by(self, report: Report) -> KeptBaseline | None:
         """This baseline, for a report to carry on if it regressed or cannot be a baseline itself."""

@@ -24,12 +24,13 @@ from gate.report.terminal import Terminal, how_to_see_a_conversation
 
 BAD_INPUT = 2
 COLLECT_AFTER = 100_000  # new objects; nearly all live to the end, so the default of 700 only wastes time
+COLLECT_AGAIN_AFTER = 100  # collections, before the objects that survived them are looked at again
 CANCELLED = "The run was cancelled or timed out. To score what the agent had answered, give its output-dir as traces."
 
 
 def launch(inputs: Mapping[str, str], *, in_container: bool = False) -> NoReturn:
     """Run the gate until it ends or a signal cancels it, and exit with its status."""
-    gc.set_threshold(COLLECT_AFTER)
+    gc.set_threshold(COLLECT_AFTER, COLLECT_AGAIN_AFTER)
     cancellation = Cancellation()
 
     def cancel(number: int, frame: object) -> None:

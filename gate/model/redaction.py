@@ -67,6 +67,10 @@ class Redactor:
         self.values = ForbiddenValues(values)
         self._every_pattern = set[str]().union(*self._patterns.values())
 
+    def forbids_text(self, case_id: str) -> bool:
+        """Whether anything but secrets is to be hidden in this scenario."""
+        return bool(self.values or self._patterns_for(case_id))
+
     def text(self, text: str) -> str:
         """A log line, an error message or any other text that belongs to no one scenario."""
         return self.within(None).text(text)
@@ -77,9 +81,11 @@ class Redactor:
 
     def within(self, case_id: str | None, tools: Collection[str] = (), *, stand_ins: bool = False) -> "Redaction":
         """Redaction for one scenario, whose agent has these tools. Any scenario's values are hidden in it."""
+        return Redaction(self, self._cases.get(case_id or ""), self._patterns_for(case_id), tools, stand_ins)
+
+    def _patterns_for(self, case_id: str | None) -> set[str]:
         case = self._cases.get(case_id or "")
-        patterns = self._patterns[case.scenario.id] if case else self._every_pattern
-        return Redaction(self, case, patterns, tools, stand_ins)
+        return self._patterns[case.scenario.id] if case else self._every_pattern
 
     def restored(self, document: Document) -> Document:
         """A saved span with its original text in place of each stand-in that the suite's values explain."""

@@ -31,12 +31,14 @@ class Secrets:
     def __init__(self, announce: Callable[[str], None] | None = None) -> None:
         self._announce = announce
         self._longest_first: list[str] = []
+        self._all_are_plain = True  # JSON writes each of them as it is
         self._lock = threading.Lock()
 
     def add(self, secret: str) -> str:
         with self._lock:
             if len(secret) >= SHORTEST_SECRET and secret not in self._longest_first:
                 self._longest_first = sorted({*self._longest_first, *_spellings(secret)}, key=len, reverse=True)
+                self._all_are_plain &= json.dumps(secret, ensure_ascii=False) == f'"{secret}"'
                 if self._announce:
                     self._announce(secret)
         return secret
@@ -48,6 +50,12 @@ class Secrets:
                 yield from (found.span() for found in re.finditer(re.escape(secret), text))
         if "eyJ" in text or "IA" in text:
             yield from (found.span() for found in _SHAPES.finditer(text))
+
+    def may_be_in(self, json_text: str) -> bool:
+        """Whether a secret may be in a string of this JSON, or of the JSON that such a string holds."""
+        if "\\\\u" in json_text or "\\\\/" in json_text:  # the inner JSON may spell it with escapes
+            return True
+        return not self._all_are_plain or any(self.places(json_text))
 
     def scrub(self, text: str) -> str:
         """The text without its secrets. Forbidden values are left to the Redactor."""

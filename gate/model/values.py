@@ -14,6 +14,7 @@ from gate.model.errors import BadInput
 
 Json = Any
 Document = dict[str, Any]
+_NO_FIELDS: set[str] = set()  # values are frozen, and a copy gets a set of its own
 
 
 class Value(BaseModel):
@@ -21,6 +22,10 @@ class Value(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    def forget_given_fields(self) -> None:
+        """Drop pydantic's record of the fields that were given, which is most of a small value's size."""
+        object.__setattr__(self, "__pydantic_fields_set__", _NO_FIELDS)
 
 
 def fingerprint(*parts: Any) -> str:

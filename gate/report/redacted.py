@@ -53,7 +53,10 @@ _EXCEPTIONS: dict[type[Value], dict[str, Hide]] = {
 def redacted(findings: Findings, redactor: Redactor) -> Findings:
     """The findings with the text of every field hidden as its scenario requires."""
     tools = _tools_in(findings)
-    scenarios = tuple(_model(scenario, redactor.within(scenario.id, tools)) for scenario in findings.scenarios)
+    scenarios = tuple(
+        _model(scenario, redactor.within(scenario.id, tools)) if _may_change(scenario, redactor) else scenario
+        for scenario in findings.scenarios
+    )
     the_rest: Findings = _model(findings.replace(scenarios=()), redactor.within(None, tools))
     return the_rest.replace(scenarios=scenarios)
 
@@ -72,6 +75,18 @@ def without_text(report: Report) -> Report:
     report = report.replace(judgements=causes_only(report.judgements))
     scenarios = tuple(s.replace(trials=tuple(map(trial, s.trials))) for s in report.scenarios)
     return report.replace(scenarios=scenarios, kept_baseline=None)
+
+
+def _may_change(scenario: ScenarioResult, redactor: Redactor) -> bool:
+    """Whether a scenario has to be gone through field by field. One search of its JSON is much quicker."""
+    if redactor.forbids_text(scenario.id):
+        return True
+    if any(max(len(j.reason), len(j.cause or "")) > LONGEST_REASON for j in scenario.judgements()):
+        return True
+    try:
+        return redactor.secrets.may_be_in(scenario.model_dump_json())
+    except ValueError:  # it holds half of a character, which redaction mends
+        return True
 
 
 def _tools_in(findings: Findings) -> set[str]:

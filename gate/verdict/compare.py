@@ -3,7 +3,18 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 from gate.model.errors import listing
-from gate.model.results import Change, Comparison, Criterion, Findings, Judgement, Kind, Status, Verdict, unmeasured
+from gate.model.results import (
+    Change,
+    Comparison,
+    Criterion,
+    Findings,
+    Judgement,
+    Kind,
+    ScenarioResult,
+    Status,
+    Verdict,
+    unmeasured,
+)
 from gate.verdict.changes import Samples, changes_in, possibly_worse
 from gate.verdict.pairing import Pair, calls_in, pairs_of
 from gate.verdict.scores import shown, verdicts_by_gate
@@ -100,6 +111,15 @@ def _gaps(
         yield f"This run read no spans, so the tool calls that the baseline made were not looked for: {listing(users)}."
 
 
+def _outcomes(scenario: ScenarioResult) -> list[tuple[object, ...]]:
+    """All that a scenario's verdict is drawn from."""
+    return [
+        (trial.repeat, j.evaluator, j.kind, j.status, j.score, j.label, j.advisory, j.in_pass_rate)
+        for trial in scenario.trials
+        for j in trial.judgements
+    ]
+
+
 def _turned(
     pairs: Sequence[Pair], shared: Mapping[str, Criterion], before: Findings, after: Findings
 ) -> Iterator[tuple[str, Verdict]]:
@@ -110,7 +130,7 @@ def _turned(
         judged = (j for pair in pairs for j in pair.old.judgements() if j.kind is Kind.QUALITY)
         unlike |= {judgement.evaluator for judgement in judged} - shared.keys()
     judges = {name for name, criterion in shared.items() if criterion.kind is Kind.QUALITY}
-    for pair in pairs:
+    for pair in (pair for pair in pairs if _outcomes(pair.old) != _outcomes(pair.new)):
         was, now = (verdicts_by_gate(scenario.trials, averaged) for scenario in pair)
         # A crash leaves a judgement that a healthy trial lacks, so a gate that is only in one run counts too.
         gates = (was.keys() | now.keys()) - unlike if pair.is_unchanged else judges

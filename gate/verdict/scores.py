@@ -1,6 +1,7 @@
 """Means of judgements. A missing score is neither dropped nor counted as zero: it is bounded."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ def mean_of(parts: Sequence[Bounded]) -> Bounded:
     return Bounded(fmean(known) if known else None, worst, best)
 
 
+@lru_cache(1000)
 def rounded(mean: Bounded) -> Bounded:
     return Bounded(
         mean.score and round(mean.score, PRECISION), round(mean.worst, PRECISION), round(mean.best, PRECISION)
@@ -49,11 +51,13 @@ def is_score(judgement: Judgement) -> bool:
 
 def trial_score(trial: Trial, evaluator: str) -> Bounded | None:
     """The mean over a trial's turns or tool calls, or None if the evaluator does not apply to it."""
-    scores = [
-        Bounded(None, 0, 1) if j.score is None else Bounded(j.score, j.score, j.score)
-        for j in due_of(trial.judgements, evaluator)
-    ]
-    return mean_of(scores) if scores else None
+    scores = [judgement.score for judgement in due_of(trial.judgements, evaluator)]
+    return _bounded_mean(*scores) if scores else None
+
+
+@lru_cache(1000)  # judges give few different scores
+def _bounded_mean(*scores: float | None) -> Bounded:
+    return mean_of([Bounded(None, 0, 1) if score is None else Bounded(score, score, score) for score in scores])
 
 
 def trial_scores(scenario: ScenarioResult, evaluator: str) -> list[Bounded]:
