@@ -67,10 +67,11 @@ jobs:
         with:
           withdraw: true
       # A fork's run can read the cache, so a public repository needs an s3:// archive instead.
+      # Only a first attempt records: an old push that is run again would become the newest cache, and the baseline.
       - name: Record the baseline
         if: >-
           !cancelled() && github.event_name == 'push' && github.event.repository.private
-          && contains(fromJSON('["pass", "fail"]'), steps.gate.outputs.verdict)
+          && github.run_attempt == '1' && contains(fromJSON('["pass", "fail"]'), steps.gate.outputs.verdict)
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: eval-archive

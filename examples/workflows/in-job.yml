@@ -52,27 +52,25 @@ jobs:
         id: gate
         env:
           GITHUB_TOKEN: ${{ github.token }} # to comment; the agent is not given it
-        run: |
-          AGENTCORE_EVAL_TAP_KEY=$(openssl rand -hex 32)
-          export AGENTCORE_EVAL_TAP_KEY
-          docker run --detach --name agent --publish 127.0.0.1:8080:8080 \
-            --env AGENTCORE_EVAL_TAP_KEY --env AWS_REGION --env AWS_DEFAULT_REGION \
+          # With a published port in place of the host's network, Docker would accept connections before the agent does.
+          AGENT: >-
+            docker run --rm --init --network host --env AGENTCORE_EVAL_TAP_KEY --env AWS_REGION --env AWS_DEFAULT_REGION
             --env AWS_ACCESS_KEY_ID --env AWS_SECRET_ACCESS_KEY --env AWS_SESSION_TOKEN agent
-          # Docker accepts connections before the agent does.
-          curl --fail --silent --show-error --retry 120 --retry-delay 1 --retry-all-errors http://127.0.0.1:8080/ping
-          # Without exec, only the shell would hear a cancel, and no report would be written.
-          exec agentcore-eval run --agent-url http://127.0.0.1:8080 --dataset evals/suite.yaml \
-            --archive eval-archive --baseline archive
+        # Without exec, only the shell would hear a cancel, and no report would be written.
+        run: >-
+          exec agentcore-eval run --agent-command "$AGENT" --dataset evals/suite.yaml
+          --archive eval-archive --baseline archive
       - name: Take down an earlier pass
         if: failure() || cancelled()
         env:
           GITHUB_TOKEN: ${{ github.token }}
         run: exec agentcore-eval withdraw
       # A fork's run can read the cache, so a public repository needs an s3:// archive instead.
+      # Only a first attempt records: an old push that is run again would become the newest cache, and the baseline.
       - name: Record the baseline
         if: >-
           !cancelled() && github.event_name == 'push' && github.event.repository.private
-          && contains(fromJSON('["pass", "fail"]'), steps.gate.outputs.verdict)
+          && github.run_attempt == '1' && contains(fromJSON('["pass", "fail"]'), steps.gate.outputs.verdict)
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: eval-archive

@@ -137,9 +137,8 @@ def test_reports_are_kept_after_a_cancel_but_not_in_public():
 
 
 def test_the_command_takes_the_shells_place_and_so_hears_a_cancel(tmp_path):
-    for name in ("docker", "curl", "agentcore-eval"):
-        (tmp_path / name).write_text("#!/bin/sh\necho $$\n")
-        (tmp_path / name).chmod(0o755)
+    (tmp_path / "agentcore-eval").write_text("#!/bin/sh\necho $$\n")
+    (tmp_path / "agentcore-eval").chmod(0o755)
     script = tmp_path / "step.sh"
     script.write_text(gate_step(jobs(WORKFLOWS["in-job.yml"])["gate"])["run"])
 
@@ -168,6 +167,14 @@ def test_a_push_records_the_baseline_that_a_pull_request_is_compared_with(gate, 
     gate.event, gate.variables = pull_request
     cloud.scripts.update({f"{n}?": Script(score=0) for n in range(8)})
     assert run().status == FAIL
+
+
+def test_an_old_push_that_is_run_again_records_no_baseline():
+    saves = [step for document in EVERYTHING.values() for step in using("actions/cache/save", document)]
+    assert saves
+    for step in saves:
+        assert "github.run_attempt == '1'" in step["if"].split(" && ")
+        assert "||" not in step["if"]
 
 
 def test_stored_traces_need_no_aws(gate, cloud):
