@@ -129,6 +129,13 @@ def test_services_that_behave_as_assumed_bear_everything_out(stage, cloud, evalu
     assert not re.search(f"{CLIENT_SECRET}|{TAP_KEY}", summary + "".join(capfd.readouterr()))
 
 
+def test_scenarios_with_stubs_are_left_out_of_the_run_through_cloudwatch(stage, cloud, tmp_path):
+    stubbed = {"prompt": "pay?", "stubs": {"pay_invoice": {"result": "Paid"}}}
+    (suite := tmp_path / "suite.json").write_text(json.dumps([{"id": "tea", "prompt": "tea?"}, stubbed]))
+    assert proof.run_gate(stage, suite, "cloudwatch", tmp_path).outcome == HELD
+    assert cloud.prompts == ["tea?"]
+
+
 def test_a_gate_that_fails_or_cannot_start_is_not_reported_as_held(stage, cloud, tmp_path):
     cloud.scripts["tea?"] = Script(score=0)
     (suite := tmp_path / "suite.json").write_text('["tea?"]')

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from gate.suite.load import load_suite
 from proof.finding import Finding, decided, not_tested
 from proof.stage import Stage
 
@@ -27,6 +28,8 @@ def run_gate(stage: Stage, suite: Path, source: str, folder: Path) -> Finding:
         "--comment": "false",
         "--output-dir": str(report_file.parent),
     }
+    if source != "tap":  # only the tap can arm stubs, and the gate refuses to run such a scenario without it
+        options["--only"] = ",".join(case.id for case in load_suite(suite).cases if not case.stubs)
     secrets = {
         "AGENTCORE_EVAL_CLIENT_SECRET": stage.secret["client_secret"],
         "AGENTCORE_EVAL_TAP_KEY": stage.secret["tap_key"] if source == "tap" else "",

@@ -33,6 +33,7 @@ ASSUMPTIONS: dict[str, Probe] = {
 # The rest of that page's rows, each with the reason why the example cannot show it.
 OUT_OF_REACH = {
     "command-wakes": "The example flushes its spans, so none is left frozen.",
+    "start-retry": "Nothing can force a session's start to time out.",
     "mcp-2026-refusal": "The example's server also speaks the older revisions.",
     "gateway-refusal": "The example has no Gateway.",
     "responses-judge": "The example has no judge that uses the Responses API.",
