@@ -11,6 +11,7 @@ _ERROR_STATUSES = ("error", "ERROR", "Error")
 _ERROR_OPENING = re.compile(
     r"\W{0,9}(an? )?(\w{1,20} )?(\w{0,30}(error|exception)|traceback|failed|could not|unable to)\b", re.IGNORECASE
 )
+_CAUGHT_ERROR = re.compile(r'"?(Error( (while )?\w+ing\b[^:\n]{0,80})?|ERROR|An error occurred[^:\n]{0,80}): \S')
 _EXPLANATION_KEYS = {"message", "msg", "detail", "details", "reason", "result", "response", "content", "data", "text"}
 _NO_ERROR = {"", "none", "null", "false", "no", "ok", "0"}
 _TOOL_KEYS = {"tool", "tool_name", "toolName", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "tool_id"}
@@ -68,6 +69,8 @@ def _says_unsuccessful(event: Document) -> bool:
 
 def is_only_an_error(result: Json) -> bool:
     """Whether a tool's result reports an error and nothing else, as it does if the tool catches exceptions."""
+    if isinstance(result, str):
+        return bool(_CAUGHT_ERROR.match(result))
     if not isinstance(result, dict) or not all(map(_REPORT_KEY.fullmatch, result)):
         return False
     is_marked = any(_is_set(result.get(key)) for key in _ERROR_KEYS) or result.get("status") in _ERROR_STATUSES

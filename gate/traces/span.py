@@ -253,7 +253,7 @@ class Span:
     @cached_property
     def result(self) -> ToolResult:
         result = self.read_result()
-        reports_an_error = len(result.text) < _LONGEST_ERROR and is_only_an_error(embedded(result.text))
+        reports_an_error = len(result.text) < _LONGEST_ERROR and is_only_an_error(embedded(result.text) or result.text)
         return result._replace(failed=result.failed or reports_an_error or bool(self.error))
 
     def read_result(self) -> ToolResult:
