@@ -17,7 +17,7 @@ from gate.checks.calls import (
 from gate.checks.fields import Arguments
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
 from gate.checks.subject import CallInTurn, Subject
-from gate.checks.tool_names import may_be_the_same_change
+from gate.checks.tool_names import changes_the_same_thing, may_be_the_same_change
 from gate.checks.tools import ENDINGS, CallCheck, ExactName
 from gate.model.calls import ToolCall
 from gate.model.errors import listing
@@ -151,9 +151,11 @@ class ExpectedEffects(CallCheck):
         """Raise Undetermined if a side effect seems to have been made under a name that the suite does not list."""
         if any(same_tool(tool, name) for name in known_tools(subject)):
             return
+        is_gone = any(turn.offered_tools for turn in subject.turns)  # the trace lists the tools, without this one
         for made in subject.calls + subject.abandoned_calls:
             name = made.call.name
-            if made.call.outcome == "succeeded" and not self._changes([made]) and may_be_the_same_change(tool, name):
+            may_be_meant = may_be_the_same_change(tool, name) or (is_gone and changes_the_same_thing(tool, name))
+            if may_be_meant and made.call.outcome == "succeeded" and not self._changes([made]):
                 raise Undetermined(
                     f"The agent is not known to have a tool {tool}, but it called {name}. "
                     f"Correct the name in side_effects, or add {name} to them."

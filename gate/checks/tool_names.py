@@ -38,5 +38,12 @@ def may_be_the_same_change(written: str, actual: str) -> bool:
     return is_named_like_a_change(actual) and (first <= second or second <= first)
 
 
+def changes_the_same_thing(written: str, actual: str) -> bool:
+    """Whether two names differ only in the verb of a change, as `delete_order` and `remove_order` do."""
+    first, second = (set(_bare_words(name)) - _CHANGING_VERBS for name in (written, actual))
+    is_another_verb = _bare_words(written) != _bare_words(actual)
+    return is_named_like_a_change(actual) and is_another_verb and bool(first) and first == second
+
+
 def _bare_words(tool: str) -> list[str]:
     return words_of(tool.rpartition(GATEWAY_SEPARATOR)[2])

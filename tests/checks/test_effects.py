@@ -53,6 +53,9 @@ def test_a_misspelt_side_effect_is_no_absence():
         ("refund", did(call("get_refund"), call("refund_policy")), "pass"),
         ("refund", did(call("issue_refund", "denied")), "pass"),
         ("refund", did(call("issue_refund"), offered_tools=("refund", "issue_refund")), "pass"),
+        ("delete_order", did(call("remove_order"), offered_tools=("remove_order",)), "undetermined"),
+        ("delete_order", did(call("create_order"), offered_tools=("create_order", "delete_order")), "pass"),
+        ("delete_order", did(call("get_order"), offered_tools=("get_order",)), "pass"),
         ("live___refund", did(call("sandbox___refund")), "pass"),
     ],
 )
