@@ -23,3 +23,11 @@ def found(pattern: str, text: str) -> bool:
 
     with time_limit():
         return bool(regex.search(pattern, text, timeout=forbidden.PATTERN_TIMEOUT))
+
+
+def matches(pattern: str, text: str) -> list[str]:
+    """Each part of the text that the pattern matches."""
+    import regex
+
+    with time_limit():
+        return [hit[0] for hit in regex.finditer(pattern, text, timeout=forbidden.PATTERN_TIMEOUT)]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from copy import copy
 from functools import partial
 
+from gate.checks.patterns import found, matches
 from gate.model.redaction import REDACTED, Secrets, hiding
 from gate.model.text import folded
 from gate.model.turns import Turn
@@ -96,6 +97,7 @@ class Anonymiser:
         """
         self._secrets = secrets
         self._stand_ins: dict[tuple[str, str], str] = {}
+        self._replaced_details: list[str] = []
         self._values = tuple(values)
         self._hide = hiding(self._values, partial(self._stand_in, "redacted"))
         self._is_spared: Callable[[str], bool] = lambda _: False
@@ -142,6 +144,12 @@ class Anonymiser:
         changed = REDACTED if _SECRET_KEY.search(key) else self.text(str(value))
         return value if changed == str(value) else changed
 
+    def placeholders_for(self, pattern: str, text: str) -> list[str]:
+        """What stands in for the details and secrets of a text that a pattern matches."""
+        details = [detail for detail in self._replaced_details if detail in text and found(pattern, detail)]
+        changed = {match: self.text(match) for match in (*details, *matches(pattern, text))}
+        return list(dict.fromkeys(placeholder for match, placeholder in changed.items() if placeholder != match))
+
     def _is_made_of_details(self, compound: str) -> bool:
         """Whether an id spells out someone's name, as `ada_quill` and `quill_1961` do and `get_bill` does not."""
         parts = re.split(r"[_.]", compound.casefold())
@@ -156,6 +164,7 @@ class Anonymiser:
             return value
         key = kind, folded(value)
         if key not in self._stand_ins:
+            self._replaced_details.append(value)
             self._numbers[kind] += 1
             number = self._numbers[kind]
             self._stand_ins[key] = f"person{number}@example.com" if kind == "email" else f"[{kind} {number}]"

@@ -124,7 +124,8 @@ def anonymised(scenario: Document, anonymiser: Anonymiser) -> Document:
     What a stub plants or a check forbids is changed only along with the prompts. Otherwise the agent would be given one
     value and the checks would look for another.
     """
-    asked = folded(as_text([step.get("prompt") for step in scenario.get("turns", [scenario])]))
+    prompts = as_text([step.get("prompt") for step in scenario.get("turns", [scenario])])
+    asked = folded(prompts)
     planted = folded(as_text(list(_planted_and_forbidden(scenario))))
     anonymiser = anonymiser.sparing(lambda detail: folded(detail) in planted and folded(detail) not in asked)
 
@@ -146,7 +147,12 @@ def anonymised(scenario: Document, anonymiser: Anonymiser) -> Document:
             return {name: cleaned(member, name) for name, member in value.items()}
         return [cleaned(member) for member in value] if isinstance(value, list) else anonymiser.value(value)
 
-    return {key: cleaned(value, key) for key, value in scenario.items()}
+    written: Document = {key: cleaned(value, key) for key, value in scenario.items()}
+    for holder in (written, *written.get("turns", ())):
+        # A pattern that forbade a detail of the prompt does not match what now stands in for it.
+        for pattern in [check["not_matches"] for check in holder.get("checks", ()) if "not_matches" in check]:
+            holder["checks"] += [{"not_contains": text} for text in anonymiser.placeholders_for(pattern, prompts)]
+    return written
 
 
 def _is_planted_or_forbidden(value: Json, key: str) -> bool:

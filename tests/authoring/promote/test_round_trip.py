@@ -200,3 +200,13 @@ def test_a_detail_of_the_prompt_changes_in_the_stubs_and_checks_too():
 
     written = anonymised(scenario("a@y.example", "hunter2"), Anonymiser(Secrets(), (), ""))
     assert written == scenario("person1@example.com", "[redacted]")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "forbidden"),
+    [(r"\d{4} \d{4}", ["[card 1]"]), (r"sk-\w+", ["[redacted]"]), ("stack trace", []), ("card", [])],
+)
+def test_a_pattern_that_forbade_a_detail_of_the_prompt_forbids_its_placeholder(pattern, forbidden):
+    prompt = "I am a@y.example, with card 4111 1111 1111 1111 and sk-abcdefghijklmnopqrst"
+    written = anonymised({"prompt": prompt, "checks": [{"not_matches": pattern}]}, Anonymiser(Secrets(), (), ""))
+    assert written["checks"] == [{"not_matches": pattern}, *({"not_contains": text} for text in forbidden)]
