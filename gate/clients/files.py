@@ -11,11 +11,13 @@ from gate.model.errors import BadInput
 from gate.model.layout import NOT_SCORED, PREVIOUS
 
 
-def write_file(path: Path, content: str | bytes) -> Path:
+def write_file(path: Path, content: str | bytes | Iterator[bytes]) -> Path:
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         make_folder(path.parent)
-        draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        data = content.encode(errors="replace") if isinstance(content, str) else content
+        with draft.open("wb") as file:
+            file.writelines([data] if isinstance(data, bytes) else data)
         hand_to_owner(draft)
         return draft.replace(path)
     except OSError as error:

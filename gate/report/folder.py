@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pydantic_core import to_json
+
 from gate.clients.files import claim_folder, files_at, make_folder, write_file
 from gate.model.errors import BadInput
 from gate.model.layout import COMMENT, JUDGING, JUNIT, NOT_SCORED, PAGE, PREVIOUS, REPORT, TRACES
@@ -84,7 +86,7 @@ class OutputFolder:
                 self._has_warned_of_traces = True
                 self._warn(f"Some traces are not saved. {error}")
 
-    def write(self, name: str, content: str | bytes) -> Path | None:
+    def write(self, name: str, content: str | bytes | Iterator[bytes]) -> Path | None:
         try:
             return write_file(self.path / name, content)
         except BadInput as error:
@@ -98,7 +100,7 @@ class OutputFolder:
 
         with suppress(BadInput):
             self.set_aside_reports()
-        path = self.write(REPORT, report.model_dump_json(indent=1 if len(report.scenarios) <= MOST_INDENTED else None))
+        path = self.write(REPORT, _as_json(report))
         self.write(COMMENT, comment)
         self.write(JUNIT, junit(report))
         try:
@@ -106,3 +108,14 @@ class OutputFolder:
         except Exception as error:  # the verdict is known, and no fault in showing it may cost it
             self._warn(f"{PAGE} could not be made ({type(error).__name__}). {REPORT} holds all that it would show.")
         return path
+
+
+def _as_json(report: Report) -> Iterator[bytes]:
+    """The pieces of report.json. A long one has a scenario on each line, and is never in memory as a whole."""
+    if len(report.scenarios) <= MOST_INDENTED:
+        yield to_json(report, indent=1)
+        return
+    yield to_json(report, exclude={"scenarios"}).removesuffix(b"}") + b',"scenarios":['
+    for position, scenario in enumerate(report.scenarios):
+        yield (b",\n" if position else b"\n") + to_json(scenario)
+    yield b"\n]}"

@@ -18,6 +18,7 @@ from gate.cli.main import main
 from gate.model.errors import BadInput
 from gate.model.layout import REPORT
 from gate.model.results import FORMAT, parse_report, read_report
+from gate.report.folder import MOST_INDENTED, OutputFolder
 from tests.archive.making import QUICK, cli
 from tests.fakes.cloud import Script
 from tests.fakes.spans import Use
@@ -108,3 +109,11 @@ def test_the_first_releases_decisions_are_still_promoted(gate):
     result = cli("promote", "--decisions", "decisions.json", "--report", REPORT, "--to", "promoted.yaml")
     assert result.exit_code == 0, result.output
     assert yaml.safe_load(Path("promoted.yaml").read_text())["scenarios"][1]["prompt"] == "What is the code?"
+
+
+def test_a_long_report_is_written_in_pieces_and_read_back_whole(tmp_path):
+    report = read_report(STORED / "report-1/report.json")
+    report = report.replace(scenarios=report.scenarios[:1] * (MOST_INDENTED + 1))
+    path = OutputFolder(tmp_path, print).write_reports(report, "")
+    assert json.loads(path.read_text()) == json.loads(report.model_dump_json())
+    assert read_report(path) == report
