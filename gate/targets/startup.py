@@ -1,6 +1,7 @@
 """Telling an agent that is slow to start from one that cannot start."""
 
 import re
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -49,27 +50,44 @@ class Startup:
         self._has_started = False
         self._failures: dict[str, list[float]] = defaultdict(list)  # their times, by session
         self._final_error: str | None = None  # set once one session has failed too often
+        self._under_way = 0  # invocations, any of which may yet show that the agent starts
+        self._lock = threading.Lock()
 
     @contextmanager
     def attempt(self, session_id: str) -> Iterator[None]:
         """Wrap one invocation. Raises CannotStart once another try would only cost time."""
-        self._raise_if_hopeless()
         try:
-            yield
+            with self._counted():
+                yield
         except StartFailed as error:
             times = self._failures[session_id]
             times.append(time.monotonic())
             is_past_grace = isinstance(error, StartTimedOut) or times[-1] - times[0] >= GRACE
             if len(times) >= MOST_FAILED_STARTS and is_past_grace:
                 self._final_error = error.detail
-            self._raise_if_hopeless()
+            with self._lock:
+                self._raise_if_hopeless()
             raise
+
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        """Count an invocation while it is under way, and note whether it shows that the agent has started."""
+        with self._lock:
+            self._raise_if_hopeless()
+            self._under_way += 1
+        try:
+            yield
+            self._has_started = True
         except Crashed:  # only an agent that is running can crash
             self._has_started = True
             raise
-        self._has_started = True
+        finally:
+            with self._lock:
+                self._under_way -= 1
 
     def _raise_if_hopeless(self) -> None:
         if self._final_error and not self._has_started:
+            if self._under_way:  # a session that has started gives no sign of it until its first turn ends
+                raise Starting("AgentCore says that it has not started.", detail=self._final_error)
             cause = f"{self._name} cannot start. Look in its logs for an error on import."
             raise CannotStart(cause, detail=self._final_error)

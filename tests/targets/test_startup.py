@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from gate.targets import startup
-from tests.fakes.cloud import ENDPOINT, INVOKE, RUNTIME, TAP_KEY
+from tests.fakes.cloud import ENDPOINT, INVOKE, RUNTIME, TAP_KEY, Script
 from tests.fakes.server import aws_error
 from tests.harness import FAIL, INCONCLUSIVE, PASS
 
@@ -32,6 +32,19 @@ def test_an_error_on_starting_is_a_failure_only_once_the_grace_is_over(gate, clo
     monkeypatch.setattr(startup, "GRACE", 0.1)
     cloud.on(INVOKE, FAILED)
     assert gate.run(["tea?"]).status == FAIL
+
+
+def test_a_session_that_is_in_a_long_turn_is_heard_before_the_agent_is_said_not_to_start(gate, cloud):
+    cloud.scripts["slow?"] = Script(seconds=2)
+    refusals = [TIMED_OUT] * startup.MOST_FAILED_STARTS
+    cloud.on(INVOKE, lambda call: refusals.pop() if refusals and call.body["prompt"] == "unlucky?" else None)
+    assert gate.run(["slow?", "unlucky?"]).status == PASS
+
+
+def test_sessions_that_all_fail_to_start_do_not_wait_for_each_other(gate, cloud):
+    cloud.on(INVOKE, TIMED_OUT)
+    assert gate.run(PROMPTS).status == FAIL
+    assert len(cloud.received(INVOKE)) <= startup.MOST_FAILED_STARTS * len(PROMPTS)
 
 
 def test_a_healthy_agent_whose_start_times_out_now_and_then_passes(gate, cloud):
