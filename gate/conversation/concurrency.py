@@ -1,6 +1,8 @@
 """How many conversations are held with the agent at once."""
 
+import math
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +11,10 @@ from statistics import median
 from gate.clients.pacing import Cancellation
 
 START, CEILING = 25, 100  # when the user sets no concurrency
-SAMPLE = 12  # conversations from which a usual latency is taken
+SAMPLE = 12  # turns from which a usual latency is taken
 SLOWDOWN = 1.5  # a rise in latency past this shows that the agent is queueing
+QUOTA_WINDOW = 60.0  # seconds in which a model's quota is renewed
+LONGEST_RENEWAL = 20  # times the usual latency, since an agent that answers at once has no model to wait for
 
 
 class ConcurrencyLimit:
@@ -24,6 +28,7 @@ class ConcurrencyLimit:
         self._first_latencies: list[float] = []
         self._recent_latencies: deque[float] = deque(maxlen=2 * SAMPLE)
         self._busy = self._retrying = self._streak = 0
+        self._last_above_start = -math.inf
         self._line: deque[threading.Event] = deque()
         self._lock = threading.Lock()
 
@@ -32,8 +37,21 @@ class ConcurrencyLimit:
         """Halved while a second try is due, so that our own load is not what fails it."""
         return max(1, int(self._limit / (2 if self._retrying else 1)))
 
+    @property
+    def _seconds_to_renewal(self) -> float:
+        """How much longer the sessions that went beyond START may count against the quota of the agent's model."""
+        if self._last_above_start == -math.inf:
+            return 0
+        window = min(QUOTA_WINDOW, LONGEST_RENEWAL * median(self._first_latencies))
+        return max(0, self._last_above_start + window - time.monotonic())
+
     @contextmanager
     def hold(self, *, second_try: bool = False) -> Iterator[None]:
+        """Wait for a place among the sessions, and keep it until the block ends."""
+        if second_try and (renewal := self._seconds_to_renewal):
+            # If our added load used up the quota, a second try now would crash too, and fail a healthy agent.
+            self._cancellation.sleep(renewal)
+            second_try = False
         turn = threading.Event()
         with self._lock:
             self._retrying += second_try
@@ -53,14 +71,20 @@ class ConcurrencyLimit:
         """Lower the limit after throttling or a crash, to the sessions that are still going."""
         with self._lock:
             self._stop_growing()
-            self._limit = max(1.0, min(self._limit, self._busy - 1))
+            if not self._seconds_to_renewal:  # otherwise the added load is the likely cause, and that is now gone
+                self._limit = max(1.0, min(self._limit, self._busy - 1))
             self._streak = 0
 
-    def coped(self, latency: float | None = None) -> None:
-        """Raise the limit after a conversation that went well. `latency` is the mean of its turns."""
+    def answered(self, latency: float) -> None:
+        """Raise the limit past its start after a turn, unless turns have begun to take longer."""
         with self._lock:
-            if self._may_grow and latency is not None:
+            if self._may_grow:
                 self._grow(latency)
+                self._call_next()
+
+    def coped(self) -> None:
+        """Win back some of the limit after a conversation that went well."""
+        with self._lock:
             # Cautious after a setback, and bolder the longer nothing goes wrong.
             self._streak += 1
             self._limit = min(self._most, self._limit + min(1, self._streak / (4 * self._limit)))
@@ -86,4 +110,6 @@ class ConcurrencyLimit:
     def _call_next(self) -> None:
         while self._line and self._busy < self.limit:
             self._busy += 1
+            if self._busy > START and self._first_latencies:
+                self._last_above_start = time.monotonic()
             self._line.popleft().set()

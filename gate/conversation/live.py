@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from statistics import fmean
 
 from gate.clients.pacing import Cancellation, RateLimiter
 from gate.conversation.attempt import Attempt
@@ -20,6 +19,7 @@ from gate.model.budget import Budget
 from gate.model.errors import CallFailed, Transient
 from gate.model.results import Judgement, unmeasured
 from gate.model.simulation import Ending
+from gate.model.turns import Turn
 from gate.sources.protocol import SpanSource
 from gate.suite.cases import Case
 from gate.suite.model import Suite
@@ -59,7 +59,7 @@ class LiveConversations(Conversations):
         `on_replies` is given each conversation as soon as it ends, while its spans may be minutes away.
         """
         self._target, self._spans = target, spans
-        self._player = Player(suite, cases, target=target, spans=spans, user=user, ids=ids, on_answer=self._begin)
+        self._player = Player(suite, cases, target=target, spans=spans, user=user, ids=ids, on_answer=self._answered)
         self._limit, self._budget, self._cancellation = limit, budget, cancellation
         self._collector = SpanCollector(target, spans, budget, save)
         self._on_replies = on_replies
@@ -69,8 +69,10 @@ class LiveConversations(Conversations):
         ordered = sorted(cases, key=lambda case: -case.most_turns)
         self.planned = [PlannedTrial(case, repeat) for case in ordered for repeat in range(1, repeats + 1)]
 
-    def _begin(self) -> None:
+    def _answered(self, case: Case, turn: Turn) -> None:
         self.has_begun = True
+        if turn.seconds is not None and not turn.error and not has_delays(case):
+            self._limit.answered(turn.seconds)
 
     @contextmanager
     def observe(self, planned: PlannedTrial) -> Iterator[Observation]:
@@ -174,8 +176,7 @@ class LiveConversations(Conversations):
             if not planned.case.stubs:  # with stubs, only the trace can tell whether the agent is under strain
                 self._note_strain(error, len(self._attempts[planned.case.id, planned.repeat]))
             raise
-        times = [turn.seconds for turn in attempt.turns if turn.seconds is not None]
-        self._limit.coped(fmean(times) if times and not has_delays(planned.case) else None)
+        self._limit.coped()
         self._last_success = time.monotonic()
 
     def _observation(self, case: Case, attempts: Sequence[Attempt]) -> Observation:

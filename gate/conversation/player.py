@@ -30,7 +30,7 @@ class Player:
         spans: SpanSource | None,
         user: Callable[[Case], User],
         ids: Ids,
-        on_answer: Callable[[], None],
+        on_answer: Callable[[Case, Turn], None],
     ) -> None:
         for case in cases:
             _refuse_unplayable(case, suite)
@@ -95,7 +95,7 @@ class Player:
         except TurnFailed as error:
             turns[-1] = (error.received or turns[-1]).replace(error=str(error))
             raise
-        self._on_answer()
+        self._on_answer(case, turns[-1])
         if turns[-1].error:
             raise crash(turns[-1].error)
 

@@ -28,7 +28,7 @@ def strain(monkeypatch):
     """What the concurrency limit is told: `struggled`, or a latency."""
     told = []
     monkeypatch.setattr(ConcurrencyLimit, "struggled", lambda _: told.append("struggled"))
-    monkeypatch.setattr(ConcurrencyLimit, "coped", lambda _, latency=None: told.extend(filter(None, [latency])))
+    monkeypatch.setattr(ConcurrencyLimit, "answered", lambda _, latency: told.append(latency))
     return told
 
 
