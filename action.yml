@@ -6,7 +6,7 @@ branding:
   color: green
 inputs:
   config:
-    description: 'A file of inputs, or none. If unset: agentcore-eval.yaml, where there is one.'
+    description: 'The config file, or none to ignore it. If unset: agentcore-eval.yaml, if it exists.'
   runtime-arn:
     description: 'The agent''s runtime or managed harness: its ARN, or its name in the AgentCore CLI''s project. If unset,
       it is looked up in the project''s files.'
@@ -15,17 +15,17 @@ inputs:
   runtime-version:
     description: The version that must be serving.
   dataset:
-    description: 'The suite, in YAML, JSON, JSON Lines or CSV: files, folders or globs, one a line. Or a managed dataset,
+    description: 'The suite, in YAML, JSON, JSON Lines or CSV: files, folders or globs, one per line. Or a managed dataset,
       such as NAME@3.'
   prompts:
-    description: Prompts, one a line, instead of a dataset.
+    description: Prompts, one per line, instead of a dataset.
   ignore-keys:
-    description: Keys or columns of the suite that only describe it, by comma or line.
+    description: Keys or columns of the suite to ignore, separated by commas or lines.
   threshold:
     description: The lowest passing score, from 0 to 1. The default is 0.8.
   evaluators:
-    description: 'Ids by comma or line, each with >=, <= or =Label if needed; none runs only checks. If unset: GoalSuccessRate,
-      Correctness, ToolSelectionAccuracy and ToolParameterAccuracy.'
+    description: 'Evaluator ids, separated by commas or lines, each with an optional >=, <= or =Label. With none, only
+      checks run. If unset: GoalSuccessRate, Correctness, ToolSelectionAccuracy and ToolParameterAccuracy.'
   model:
     description: 'The model for simulated users and local judges: a Bedrock id, or its name at model-endpoint.'
   model-endpoint:
@@ -33,7 +33,7 @@ inputs:
   model-key:
     description: The API key of model-endpoint.
   mcp-runtime-arn:
-    description: MCP runtimes to wait for and warm.
+    description: The ARNs of MCP runtimes to wait for, warm up and call.
   mcp-url:
     description: MCP servers outside AgentCore.
   token-endpoint:
@@ -78,21 +78,21 @@ inputs:
   turn-timeout:
     description: Seconds to wait for one reply. The default is 900.
   concurrency:
-    description: 'The most conversations with the agent at once. If unset: 25, and up to 100 if it keeps up.'
+    description: 'The most conversations at once. If unset: 25, rising to 100 if the agent keeps up.'
   stop-early:
     description: Start no more scenarios once the run is sure to fail. The default is false.
   repeats:
-    description: Runs of each scenario. The default is 1.
+    description: How many times to run each scenario. The default is 1.
   token-budget:
-    description: Start nothing new once agent and judges have used this many tokens.
+    description: Start no more scenarios or judge calls once the run has used this many tokens.
   agent-price:
     description: Dollars for a million input and output tokens of the agent's model, such as 3/15, for the estimate.
   only:
-    description: 'Run only these: ids, patterns, tag:NAME or failed:REPORT, by comma or line.'
+    description: 'The scenarios to run: ids, patterns, tag:NAME or failed:REPORT, separated by commas or lines.'
   shard:
     description: This job's part of the suite, such as 2/8.
   merge:
-    description: 'Shards'' reports to join into one verdict instead of running: a folder or glob, one a line.'
+    description: 'Shards'' reports to join into one verdict instead of running: folders or globs, one per line.'
   baseline:
     description: An earlier report.json; or archive, for the base branch's latest run; or archive:BRANCH.
   archive:
@@ -109,10 +109,10 @@ inputs:
     description: 'Run nothing, and take down this job''s earlier result. For a last step with `if: failure() || cancelled()`.
       The default is false.'
   comment-key:
-    description: Tells this gate's comment from those of the same step in other matrix jobs.
+    description: A key that gives each job of a matrix its own comment.
     default: ${{ strategy.job-index }}
   pull-request:
-    description: The pull request to comment on, if the event does not lead to it.
+    description: The pull request to comment on, if the event does not identify it.
   github-token:
     description: The token that posts the comment.
     default: ${{ github.token }}

@@ -73,7 +73,7 @@ class DenialCheck(AccessCheck, ToolCheck):
             if call.paused:
                 raise Undetermined("The call waits for approval, so it was not denied. Add a turn that answers it.")
             if not _is_a_denial(call, self.message):
-                cause = "The call failed, but not in the words of a denial. If they are yours, set `message`."
+                cause = "The call's error does not read like a denial. If it is one, match it with `message`."
                 raise Undetermined(cause, call.result)
         if not self.exact_name:
             require_right_name(self.tool, subject)

@@ -78,7 +78,7 @@ def _refuse_what_is_ignored(schema: Document, keywords: set[str]) -> None:
             meant = nearest(keyword, keywords, cutoff=0.75)
             hint = f"Did you mean {meant}?" if meant else "A field's name belongs under properties."
             raise ValueError(
-                f"{keyword!r} is no keyword of this draft of JSON Schema, so it would check nothing. {hint} "
+                f"{keyword!r} is not a keyword of this draft of JSON Schema, so it would check nothing. {hint} "
                 "Start a keyword of your own with x-"
             )
     if "format" in schema and schema["format"] not in (*FORMATS, *DESCRIPTIVE_FORMATS):

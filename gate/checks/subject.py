@@ -18,7 +18,7 @@ from gate.replies.reprs import looks_like_repr, parse_repr, without_classes
 
 PARTS = ("prompt", "reply", "json", "tool_calls", "turns", "artifacts", "sources")  # of a subject's document
 FROM_THE_REPLY = "reply"  # in place of an artifact's address
-REDACTED = "Part of what this check reads was redacted in the saved trace. Run the scenario anew."
+REDACTED = "Part of what this check reads was redacted in the saved trace. Run the scenario again."
 ARGUMENTS_UNREAD = (
     "The trace does not record this call's arguments by name. Switch on the framework's capture of tool inputs, "
     "or check the call without its arguments."
@@ -57,7 +57,7 @@ class Subject:
         if not isinstance(document, dict):
             raise BadInput(f"{where}: its subject should be a mapping with some of {', '.join(PARTS)}.")
         if strays := [key for key in document if key not in PARTS]:
-            raise BadInput(f"{where}: {strays[0]!r} is no part of a subject. {suggest(strays[0], PARTS)}")
+            raise BadInput(f"{where}: {strays[0]!r} is not a part of a subject. {suggest(strays[0], PARTS)}")
         try:
             told = document.get("turns") or ([document] if document.keys() - {"artifacts", "sources"} else [])
             turns = list(map(_turn, told))

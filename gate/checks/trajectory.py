@@ -72,7 +72,7 @@ def _verify(evaluator: str, expected: Names, subject: Subject, checks: list[Chec
         raise Unmeasured(gap)
     subject.require_conversation()
     if with_handoffs(subject, expected).turns != subject.turns:
-        raise Undetermined("A hand-off has no place among the tool calls. Check it with tool_called instead.")
+        raise Undetermined("A hand-off cannot be a step of a trajectory. Check it with tool_called instead.")
     calls = [made.call for made in subject.calls]
     succeeded = [call.name for call in calls if call.outcome == "succeeded"]
     as_expected = [

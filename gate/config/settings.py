@@ -80,7 +80,7 @@ class Settings(Value):
     model_config = ConfigDict(alias_generator=input_name, extra="forbid", protected_namespaces=())
 
     config: str | None = Field(
-        None, description="A file of inputs, or none. If unset: agentcore-eval.yaml, where there is one."
+        None, description="The config file, or none to ignore it. If unset: agentcore-eval.yaml, if it exists."
     )
     runtime_arn: Annotated[str, AfterValidator(_arn_or_name)] | None = Field(
         None,
@@ -91,17 +91,18 @@ class Settings(Value):
     runtime_version: str | None = Field(None, pattern=r"^[1-9]\d*$", description="The version that must be serving.")
     dataset: Annotated[tuple[str, ...], BeforeValidator(_lines)] = Field(
         (),
-        description="The suite, in YAML, JSON, JSON Lines or CSV: files, folders or globs, one a line. "
+        description="The suite, in YAML, JSON, JSON Lines or CSV: files, folders or globs, one per line. "
         "Or a managed dataset, such as NAME@3.",
     )
-    prompts: str | None = Field(None, description="Prompts, one a line, instead of a dataset.")
+    prompts: str | None = Field(None, description="Prompts, one per line, instead of a dataset.")
     ignore_keys: Annotated[tuple[str, ...], BeforeValidator(_items)] = Field(
-        (), description="Keys or columns of the suite that only describe it, by comma or line."
+        (), description="Keys or columns of the suite to ignore, separated by commas or lines."
     )
     threshold: float = Field(0.8, ge=0, le=1, description="The lowest passing score, from 0 to 1.")
     evaluators: Annotated[tuple[str, ...], BeforeValidator(_items)] = Field(
         (),
-        description="Ids by comma or line, each with >=, <= or =Label if needed; none runs only checks. "
+        description="Evaluator ids, separated by commas or lines, each with an optional >=, <= or =Label. "
+        "With none, only checks run. "
         "If unset: GoalSuccessRate, Correctness, ToolSelectionAccuracy and ToolParameterAccuracy.",
     )
     model: str | None = Field(
@@ -110,7 +111,7 @@ class Settings(Value):
     model_endpoint: Url | None = Field(None, description="An OpenAI-compatible base URL, such as https://HOST/v1.")
     model_key: SecretStr | None = Field(None, description="The API key of model-endpoint.")
     mcp_runtime_arn: Annotated[tuple[Arn, ...], BeforeValidator(_items)] = Field(
-        (), description="MCP runtimes to wait for and warm."
+        (), description="The ARNs of MCP runtimes to wait for, warm up and call."
     )
     mcp_url: Annotated[tuple[Url, ...], BeforeValidator(_items)] = Field(
         (), description="MCP servers outside AgentCore."
@@ -169,12 +170,12 @@ class Settings(Value):
         None,
         ge=1,
         le=500,
-        description="The most conversations with the agent at once. If unset: 25, and up to 100 if it keeps up.",
+        description="The most conversations at once. If unset: 25, rising to 100 if the agent keeps up.",
     )
     stop_early: bool = Field(False, description="Start no more scenarios once the run is sure to fail.")
-    repeats: int = Field(1, ge=1, le=100, description="Runs of each scenario.")
+    repeats: int = Field(1, ge=1, le=100, description="How many times to run each scenario.")
     token_budget: int | None = Field(
-        None, ge=1, description="Start nothing new once agent and judges have used this many tokens."
+        None, ge=1, description="Start no more scenarios or judge calls once the run has used this many tokens."
     )
     agent_price: Annotated[tuple[float, float], BeforeValidator(_price)] | None = Field(
         None,
@@ -182,13 +183,13 @@ class Settings(Value):
         "for the estimate.",
     )
     only: Annotated[tuple[str, ...], BeforeValidator(_items)] = Field(
-        (), description="Run only these: ids, patterns, tag:NAME or failed:REPORT, by comma or line."
+        (), description="The scenarios to run: ids, patterns, tag:NAME or failed:REPORT, separated by commas or lines."
     )
     shard: Annotated[tuple[int, int], BeforeValidator(_shard)] | None = Field(
         None, description="This job's part of the suite, such as 2/8."
     )
     merge: Annotated[tuple[str, ...], BeforeValidator(_lines)] = Field(
-        (), description="Shards' reports to join into one verdict instead of running: a folder or glob, one a line."
+        (), description="Shards' reports to join into one verdict instead of running: folders or globs, one per line."
     )
     baseline: str | None = Field(
         None, description="An earlier report.json; or archive, for the base branch's latest run; or archive:BRANCH."
@@ -209,11 +210,9 @@ class Settings(Value):
         description="Run nothing, and take down this job's earlier result. For a last step with "
         "`if: failure() || cancelled()`.",
     )
-    comment_key: str | None = Field(
-        None, description="Tells this gate's comment from those of the same step in other matrix jobs."
-    )
+    comment_key: str | None = Field(None, description="A key that gives each job of a matrix its own comment.")
     pull_request: int | None = Field(
-        None, ge=1, description="The pull request to comment on, if the event does not lead to it."
+        None, ge=1, description="The pull request to comment on, if the event does not identify it."
     )
     github_token: SecretStr | None = Field(None, description="The token that posts the comment.")
     output_dir: Path = Field(Path("eval-results"), description="Where the reports and traces are written.")

@@ -18,7 +18,7 @@ def unseen_tools(cases: Sequence[Case], trials: Iterable[Trial]) -> Iterator[str
     seen = {name for turn in turns for name in turn.listed_tools or ()}
     seen |= {call.name for turn in turns for call in turn.tool_calls if not call.failed}
     if turns and (unseen := [tool for tool in denied if not any(same_tool(tool, name) for name in seen)]):
-        yield f"No identity was shown or used {listing(sorted(unseen))}. Check that name, or add one that may."
+        yield f"No identity was shown or used {listing(sorted(unseen))}. Check the name, or test one that may use it."
 
 
 def commonest_notes(scenarios: Iterable[ScenarioResult]) -> Iterator[str]:

@@ -157,7 +157,7 @@ def load_dataset(settings: Settings) -> Dataset:
         dataset = typed_prompts(settings.prompts)
     if not dataset.cases and Mode.of(settings) is Mode.LIVE:
         given = f"{listing(settings.dataset)} holds no scenario" if settings.dataset else "There is nothing to ask"
-        raise BadInput(f"{given}. Give dataset, a suite file with at least one prompt; or prompts, one a line.")
+        raise BadInput(f"{given}. Give dataset, a suite file with at least one prompt; or prompts, one per line.")
     return with_rubrics(dataset)
 
 

@@ -38,7 +38,7 @@ def read(text):
         ("json_schema: {items: {anyOf: [{minimun: 1}]}}", "Did you mean minimum"),
         ("json_schema: {$defs: {a: {maxlength: 1}}}", "Did you mean maxLength"),
         ("json_schema: {quantity: {type: integer}}", "belongs under properties"),
-        ("json_schema: {dependencies: {a: [b]}}", "no keyword of this draft"),
+        ("json_schema: {dependencies: {a: [b]}}", "not a keyword of this draft"),
         ("json_schema: {format: datetime}", "Did you mean date-time"),
         ("json_schema: {patternProperties: {a: {}}, unevaluatedProperties: false}", "Use additionalProperties"),
     ],

@@ -14,6 +14,7 @@ from tests.conformance.setups import SETUPS
 
 FRAMEWORKS = sorted({setup.environment for setup in SETUPS.values()})
 PAGE = (ROOT / "docs/frameworks.md").read_text()
+RESULTS = (HERE / "README.md").read_text()
 
 
 def examples_in(framework):
@@ -55,8 +56,8 @@ def test_the_page_has_a_row_for_each_set_up_and_each_case():
     for setup in SETUPS.values():
         gaps = {case.needs for case in setup.cases if Example(setup, case, {}).remedy}
         cells = ["gap" if need in gaps else "yes" if need in {None, *setup.features} else "-" for need in needs]
-        assert f"| `{setup.name}` | {' | '.join(cells)} |" in PAGE
-    assert CASES.keys() <= set(re.findall(r"`([\w-]+)`", PAGE))
+        assert f"| `{setup.name}` | {' | '.join(cells)} |" in RESULTS
+    assert CASES.keys() <= set(re.findall(r"`([\w-]+)`", RESULTS))
 
 
 def test_the_page_gives_the_versions_that_are_locked():

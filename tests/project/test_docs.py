@@ -15,7 +15,12 @@ from gate.suite.load import load_suite
 from tests.fakes.cloud import Script
 from tests.harness import ROOT
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+PAGES = [
+    *ROOT.glob("*.md"),
+    *ROOT.glob("docs/*.md"),
+    *ROOT.glob("examples/*/README.md"),
+    *ROOT.glob("tests/*/README.md"),
+]
 
 
 def blocks(page, language):

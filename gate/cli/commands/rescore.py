@@ -16,7 +16,7 @@ OPTIONS = (
 
 @click.command("rescore", cls=VerdictCommand)
 @click.argument("run", default="latest")
-@click.option("--fresh", is_flag=True, help="Reuse no answer, and tell the judges' variation from the agent's.")
+@click.option("--fresh", is_flag=True, help="Ask every judge again, and report how much the judges vary.")
 @input_options(OPTIONS.split())
 def command(run: str, fresh: bool, **options: Any) -> None:
     """Score an archived run again, without the agent.

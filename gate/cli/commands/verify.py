@@ -10,7 +10,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command("verify")
 @click.argument("subject", type=FILE)
 @click.argument("verdicts", type=FILE)
-@click.option("--rubric", type=FILE, help="Also hold each verdict to the places that its assertion allows as evidence.")
+@click.option("--rubric", type=FILE, help="Also check that each quote comes from its assertion's evidence.")
 def command(subject: Path, verdicts: Path, rubric: Path | None) -> None:
     """Check a judge's quotes against the subject, offline.
 

@@ -132,7 +132,7 @@ def test_a_lenient_harsh_or_noisy_judge_is_refused_and_cannot_gate(desk, statuse
         (pairs(assertion="objet"), 1, "Did you mean object?"),
         (pairs(15)[1:], 2, "the pair pair-0"),
         ([s | {"item": "/artifacts/lesson/questions/3"} for s in pairs()], 2, "should name its item"),
-        ([s | {"subject": {"questions": []}} for s in pairs()], 2, "no part of a subject"),
+        ([s | {"subject": {"questions": []}} for s in pairs()], 2, "not a part of a subject"),
         ([s | {"subject": {"turns": [1]}} for s in pairs()], 2, "not in the shape"),
     ],
 )
