@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-import orjson
+from pydantic import ValidationError
 
 from gate.model.errors import BadInput
+from gate.model.large_json import read_converting
 from gate.model.simulation import Simulation
 from gate.model.turns import Turn, Usage
 from gate.model.values import Json, Value, validating
@@ -49,11 +51,11 @@ class Status(StrEnum):
     ERROR = "error"
     NOT_APPLICABLE = "not applicable"
 
-    @property
+    @cached_property
     def missing(self) -> bool:
         return self in (Status.UNDETERMINED, Status.ERROR)
 
-    @property
+    @cached_property
     def verdict(self) -> Verdict:
         """What this status makes of a hard gate."""
         if self is Status.FAIL:
@@ -384,8 +386,10 @@ def read_report(path: Path) -> Report:
 
 def parse_report(content: bytes, name: str) -> Report:
     try:
-        data = orjson.loads(content.decode("utf-8-sig"))
-    except ValueError as error:
+        text = content.decode("utf-8-sig")
+        del content  # a large report would be in memory twice
+        data = read_converting(text, "scenarios", _compact_scenario)
+    except (ValueError, RecursionError) as error:
         raise BadInput(f"{name} is not JSON ({error}). Give a report.json as the gate wrote it.") from None
     version = data.get("format") if isinstance(data, dict) else None
     if not isinstance(version, int):
@@ -394,6 +398,20 @@ def parse_report(content: bytes, name: str) -> Report:
         raise BadInput(f"{name} has format {version}, and this release reads up to {FORMAT}. Upgrade the action.")
     with validating(f"{name} is not a complete report"):
         return Report.model_validate(data)
+
+
+def _compact_scenario(data: Json) -> Json:
+    """A scenario in as little memory as it can take. A damaged one is left for the whole report's validation."""
+    try:
+        scenario = ScenarioResult.model_validate(data)
+    except ValidationError:
+        return data
+    scenario.forget_given_fields()
+    for trial in scenario.trials:
+        calls = [call for turn in trial.turns for call in turn.tool_calls]
+        for part in (trial, *trial.turns, *calls, *trial.judgements, *(j.tokens for j in trial.judgements if j.tokens)):
+            part.forget_given_fields()
+    return scenario
 
 
 def is_built_in(evaluator_id: str) -> bool:
