@@ -107,7 +107,7 @@ def test_a_handlers_own_events_are_read(events):
         [{"text": "Buy lamps", "due": "Friday"}],
         [],
         str({"asked": "I drink tea"}),
-        repr(object()),
+        "<object object at 0x7f84a2b65f90>",
     ],
 )
 def test_other_json_is_not_taken_for_an_answer_or_a_failure(value):
