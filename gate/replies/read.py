@@ -1,7 +1,8 @@
 """Reading an HTTP response into a turn: the answer, all that the assistant said, and all that the caller was sent."""
 
+import threading
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 from gate.model.pointer import resolve
@@ -26,6 +27,8 @@ _NOWHERE = "The reply could not be read: reply-pointer leads nowhere in it."
 _TOO_DEEP = "The reply is nested too deeply to be read, with or without reply-pointer."
 _BINARY = "The reply is binary data. Have the handler return text or JSON, where reply-pointer can find the answer."
 _LONGEST_ERROR = 20_000  # far more than is shown, so that no secret is cut in two before it is redacted
+_LONG_REPLY = 2**17
+_one_at_a_time = threading.Lock()  # a stream's events take twenty times its size, and threads would not be faster
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,9 @@ def with_reply(
     if "\0" in body:
         return turn.replace(reply=None, unread=_BINARY)
     try:
-        frames = framing.split(content_type, body)
-        return _with_frames(turn, frames, pointer, follow(frames.events))
+        with _one_at_a_time if len(body) > _LONG_REPLY else nullcontext():
+            frames = framing.split(content_type, body)
+            return _with_frames(turn, frames, pointer, follow(frames.events))
     except RecursionError:
         return turn.replace(reply=None, unread=_TOO_DEEP)
 
