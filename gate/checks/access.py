@@ -101,7 +101,7 @@ class ToolHidden(DenialCheck):
         super().verify_seen(subject)
 
 
-class Rejected(AccessCheck):
+class RequestRejected(AccessCheck):
     """The request was turned away before it reached the agent."""
 
     verb = "rejected"

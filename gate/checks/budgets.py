@@ -35,7 +35,7 @@ class MaxTokens(Check):
     verb = "max_tokens"
     kind = Kind.COST
 
-    max_tokens: int = Field(gt=0, description="The agent used no more tokens in all.")
+    max_tokens: int = Field(gt=0, description="The most tokens that the agent may use in the conversation.")
 
     @property
     def needs_trace(self) -> bool:

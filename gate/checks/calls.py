@@ -49,7 +49,7 @@ def known_tools(subject: Subject) -> set[str]:
 
 
 def tool_meant_by(written: str, subject: Subject, besides: Collection[str] = ()) -> str | None:
-    """The agent's tool that a name nearly spells, unless the name is right as it stands, or is one of `besides`."""
+    """The agent's tool that a name nearly spells, unless the name is already right, or is one of `besides`."""
     known = known_tools(subject)
     calls = [call for turn in subject.turns + subject.abandoned for call in turn.tool_calls]
     if any(same_tool(written, name) for name in known):

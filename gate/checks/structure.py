@@ -20,7 +20,7 @@ class Present(Check):
 
     verb = "present"
 
-    present: Pointer = Field(description="Something that is not empty stands at this pointer.")
+    present: Pointer = Field(description="The value at this pointer exists and is not empty.")
 
     @property
     def pointers(self) -> list[str]:

@@ -34,7 +34,7 @@ CHECKS: dict[str, type[Check]] = {
         access.ToolDenied,
         access.ToolHidden,
         access.Refused,
-        access.Rejected,
+        access.RequestRejected,
         budgets.MaxSeconds,
         budgets.MaxTokens,
         structure.Present,

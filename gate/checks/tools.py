@@ -236,7 +236,7 @@ class MaxToolCalls(CallLimit):
 
     verb = "max_tool_calls"
 
-    max_tool_calls: NonNegativeInt = Field(description="The agent made no more tool calls in all.")
+    max_tool_calls: NonNegativeInt = Field(description="The most tool calls that the agent may make.")
 
     def verify_seen(self, subject: Subject) -> None:
         most = self.max_tool_calls

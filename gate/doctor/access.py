@@ -6,7 +6,7 @@ from functools import cache
 
 from gate.clients.http import Caller, Response
 from gate.config.runtime import Runtime
-from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, failed, guarded
+from gate.doctor.diagnosis import Diagnoses, Diagnosis, DiagnosisState, failed, guarded
 from gate.doctor.needs import Needs
 from gate.model.errors import CallFailed, GateError
 from gate.model.values import Document, decoded
@@ -48,7 +48,7 @@ class Access:
         else:
             serving.require_protocol("MCP")
         yield Diagnosis(
-            State.OK, runtime.name, f"{runtime.qualifier} serves version {serving.version}, and takes {takes}"
+            DiagnosisState.OK, runtime.name, f"{runtime.qualifier} serves version {serving.version}, and takes {takes}"
         )
 
     def tokens(self, can_write: Callable[[str], bool]) -> Diagnoses:
@@ -71,40 +71,40 @@ class Access:
         secret = self._needs.refresh_secret(identity)
         if identity.grant == "refresh_token" and not (secret and can_write(secret)):
             why = "Signing in may void its refresh token, and it is not certain that the new one could be saved."
-            yield Diagnosis(State.UNKNOWN, name, why)
+            yield Diagnosis(DiagnosisState.UNKNOWN, name, why)
         else:
             yield from self._token(name, callers.named(name, identity, self._clients))
 
     def _token(self, name: str, bearer: Bearer) -> Diagnoses:
         claims = claims_of(bearer.token())
-        yield Diagnosis(State.OK, name, "has a token")
+        yield Diagnosis(DiagnosisState.OK, name, "has a token")
         cases = [case for case in self._needs.dataset.cases if (case.identity or DEFAULT) == name]
         unwelcome = bool(cases) and all(any(check.verb == "rejected" for check in case.every_check) for case in cases)
         for runtime in self._needs.runtimes:
             subject, authorizer = f"{name} at {runtime.name}", self._authorizers.get(runtime)
             if authorizer is None:
-                yield Diagnosis(State.UNKNOWN, subject, "The runtime's authorizer could not be read.")
+                yield Diagnosis(DiagnosisState.UNKNOWN, subject, "The runtime's authorizer could not be read.")
             elif unwelcome:
-                yield Diagnosis(State.NOTE, subject, "not compared, since the suite expects it to be rejected")
+                yield Diagnosis(DiagnosisState.NOTE, subject, "not compared, since the suite expects it to be rejected")
             elif authorizer:
                 yield from self._against(subject, claims, authorizer, self._knock(runtime, bearer))
 
     def _against(self, subject: str, claims: Document, authorizer: Document, answer: Response | None) -> Diagnoses:
         issuer = self._issuer(authorizer["discoveryUrl"])
         if found := mismatches(claims, authorizer, issuer):
-            yield from (Diagnosis(State.PROBLEM, subject, mismatch) for mismatch in found)
+            yield from (Diagnosis(DiagnosisState.PROBLEM, subject, mismatch) for mismatch in found)
         elif answer and answer.status in (401, 403):
             yield Diagnosis(
-                State.PROBLEM, subject, f"The runtime refuses it, though no claim is wrong: {answer.message}"
+                DiagnosisState.PROBLEM, subject, f"The runtime refuses it, though no claim is wrong: {answer.message}"
             )
         elif not issuer:
             why = f"Its other claims fit, but {authorizer['discoveryUrl']} names no issuer to compare."
-            yield Diagnosis(State.UNKNOWN, subject, why)
+            yield Diagnosis(DiagnosisState.UNKNOWN, subject, why)
         else:
-            yield Diagnosis(State.OK, subject, "its claims fit the authorizer")
+            yield Diagnosis(DiagnosisState.OK, subject, "its claims fit the authorizer")
 
     def _knock(self, runtime: Runtime, bearer: Bearer) -> Response | None:
-        """Stopping a session that never began passes the authorizer, and does not reach the agent."""
+        """Try a token by stopping a session that never began. That passes the authorizer, and no agent runs."""
         url = str(Address.of(runtime, self._clients).stop_url)
         with suppress(CallFailed):
             return self._clients.http.send(url, {}, bearer, {SESSION_HEADER: Ids().session()}, TIMEOUT)

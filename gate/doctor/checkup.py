@@ -13,7 +13,7 @@ from gate.config.managed_dataset import DRAFT
 from gate.config.settings import Settings
 from gate.conversation.stored import StoredConversations
 from gate.doctor.access import Access
-from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, guarded
+from gate.doctor.diagnosis import Diagnoses, Diagnosis, DiagnosisState, guarded
 from gate.doctor.estimate import Size, estimate, estimate_model, size_of
 from gate.doctor.judges import Judges
 from gate.doctor.needs import Needs, of_secret
@@ -69,7 +69,7 @@ class Doctor:
                 yield heading, found._replace(text=clients.secrets.scrub(found.text))
 
     def _examine(self) -> Iterator[tuple[str, Diagnosis]]:
-        """Later checks use what earlier ones have learnt."""
+        """Run the checks in order, since later ones use what earlier ones have learnt."""
         needs = self._needs
         yield from _under("Credentials", guarded("AWS", self._credentials()))
         yield from _under("Inputs", guarded("dataset", self._managed_dataset()))
@@ -97,14 +97,14 @@ class Doctor:
             plan = make_plan(self._settings, dataset=typed_prompts(_STAND_IN))
         except BadInput as error:
             plan, problems[str(error)] = None, "agent"
-        return plan, [Diagnosis(State.PROBLEM, subject, problem) for problem, subject in problems.items()]
+        return plan, [Diagnosis(DiagnosisState.PROBLEM, subject, problem) for problem, subject in problems.items()]
 
     def _rehearse(self) -> Diagnoses:
         """Do all that a run does before its first request to the agent, but write nothing."""
         needs, settings, clients = self._needs, self._needs.settings, self._needs.clients
         if needs.agent:
-            yield Diagnosis(State.OK, "agent", needs.agent.arn)
-        yield from (Diagnosis(State.NOTE, "overrides", note) for note in needs.plan.overrides.notes)
+            yield Diagnosis(DiagnosisState.OK, "agent", needs.agent.arn)
+        yield from (Diagnosis(DiagnosisState.NOTE, "overrides", note) for note in needs.plan.overrides.notes)
         Markdown(own_template=settings.template).check_template()
         check_writable(settings.output_dir)
         if not (self._has_suite and self._has_secret):
@@ -115,16 +115,18 @@ class Doctor:
                 yield self._take_size(measurement)
             history_for(needs.plan, measurement, clients)
         for url in filter(None, (settings.agent_url, *settings.mcp_url)) if needs.is_live else ():
-            yield Diagnosis(State.UNKNOWN, url.partition("?")[0], "Nothing is sent to a server outside AgentCore.")
+            yield Diagnosis(
+                DiagnosisState.UNKNOWN, url.partition("?")[0], "Nothing is sent to a server outside AgentCore."
+            )
 
     def _take_size(self, run: SuiteRun) -> Diagnosis:
         self._cases = run.selected
         if isinstance(run, StoredRun):
             self._needs.plan, stored = replace(run.plan, dataset=run.dataset), run.conversations
             self._sizes = [_stored_size(stored, planned) for planned in stored.planned if planned.stored]
-            return Diagnosis(State.OK, "traces", f"{len(self._sizes):,} stored sessions")
+            return Diagnosis(DiagnosisState.OK, "traces", f"{len(self._sizes):,} stored sessions")
         self._sizes = [size_of(case) for case in self._cases if case.steps] * run.plan.settings.repeats
-        return Diagnosis(State.OK, "suite", f"{len(self._cases):,} scenarios")
+        return Diagnosis(DiagnosisState.OK, "suite", f"{len(self._cases):,} scenarios")
 
     def _credentials(self) -> Diagnoses:
         aws, settings = self._needs.clients.aws, self._needs.settings
@@ -133,7 +135,7 @@ class Doctor:
             self._needs.plan.mode is Mode.ONLINE or self._needs.permissions(ANY_ACCOUNT, gaps) or gaps
         )
         if not self._needs_aws:
-            yield Diagnosis(State.NOTE, "AWS", "This run needs no credentials.")
+            yield Diagnosis(DiagnosisState.NOTE, "AWS", "This run needs no credentials.")
             return
         if self._role or self._needs.agent:
             _, partition, _, _, account, *_ = (self._role or str(settings.runtime_arn)).split(":")
@@ -145,17 +147,21 @@ class Doctor:
         except (BadInput, Transient) as error:
             self._reaches_aws = False
             remedy = ". Check the network and AWS_ENDPOINT_URL." if isinstance(error, Transient) else ""
-            yield Diagnosis(State.PROBLEM, "AWS", f"{error}{remedy}")
-            yield Diagnosis(State.UNKNOWN, "everything in AWS", "It needs credentials, a region and a connection.")
+            yield Diagnosis(DiagnosisState.PROBLEM, "AWS", f"{error}{remedy}")
+            yield Diagnosis(
+                DiagnosisState.UNKNOWN, "everything in AWS", "It needs credentials, a region and a connection."
+            )
             return
         _, partition, _, _, account, *_ = str(self._caller).split(":")
         self._account = self._account or Account(partition, region, account)
         if others := {runtime.account for runtime in self._needs.runtimes} - {account}:
             yield Diagnosis(
-                State.PROBLEM, "AWS", f"{self._caller} is not in the runtime's account. Use a role in {others.pop()}."
+                DiagnosisState.PROBLEM,
+                "AWS",
+                f"{self._caller} is not in the runtime's account. Use a role in {others.pop()}.",
             )
         else:
-            yield Diagnosis(State.OK, "AWS", f"{self._caller} in {region}")
+            yield Diagnosis(DiagnosisState.OK, "AWS", f"{self._caller} in {region}")
 
     def _managed_dataset(self) -> Diagnoses:
         needs, plan = self._needs, self._needs.plan
@@ -164,28 +170,32 @@ class Doctor:
         needs.plan, self._has_suite = replace(plan, dataset=typed_prompts(_STAND_IN)), False
         if self._reaches_aws:
             needs.plan, self._has_suite = plan.with_managed_dataset(needs.clients), True
-            yield Diagnosis(State.NOTE if managed.version == DRAFT else State.OK, "dataset", managed.note)
+            yield Diagnosis(
+                DiagnosisState.NOTE if managed.version == DRAFT else DiagnosisState.OK, "dataset", managed.note
+            )
 
     def _secret(self) -> Diagnoses:
         if self._needs.is_live and (name := self._needs.settings.secret_id):
             self._has_secret = False
             self._needs.plan = self._needs.plan.with_secret(self._needs.clients)
             self._has_secret = True
-            yield Diagnosis(State.OK, "secret-id", name)
+            yield Diagnosis(DiagnosisState.OK, "secret-id", name)
 
     def _can_write(self, secret: str) -> bool:
         prober = Prober(self._needs.clients.aws, self._caller, is_caller=True)
         needed = list(of_secret(self._account, Feature.WRITE_BACK, secret)) if self._account else []
-        return bool(needed) and all(prober.check(permission).state is State.OK for permission in needed)
+        return bool(needed) and all(prober.check(permission).state is DiagnosisState.OK for permission in needed)
 
     def _permissions(self) -> Diagnoses:
         if not self._account:
             if self._needs_aws:
-                yield Diagnosis(State.UNKNOWN, "permissions", "The account is not known.")
+                yield Diagnosis(DiagnosisState.UNKNOWN, "permissions", "The account is not known.")
             return
         gaps: list[BadInput] = []
         permissions = self._needs.permissions(self._account, gaps)
-        yield from (Diagnosis(State.UNKNOWN, "some permissions", cause) for cause in dict.fromkeys(map(str, gaps)))
+        yield from (
+            Diagnosis(DiagnosisState.UNKNOWN, "some permissions", cause) for cause in dict.fromkeys(map(str, gaps))
+        )
         runtimes = {runtime.arn for runtime in self._needs.runtimes}
         described = self._judges.evaluators is not None and runtimes <= self._needs.learnt.takes_tokens.keys()
         self.permissions = permissions if self._has_suite and self._has_secret and described and not gaps else None
@@ -196,12 +206,14 @@ class Doctor:
     def _cost(self) -> Diagnoses:
         settings, evaluators = self._needs.settings, self._judges.evaluators
         if self._needs.plan.mode is Mode.ONLINE:
-            yield Diagnosis(State.NOTE, "run", "It reads results that exist, and calls no judge.")
+            yield Diagnosis(DiagnosisState.NOTE, "run", "It reads results that exist, and calls no judge.")
         elif self._needs.plan.mode is Mode.BATCH and evaluators is not None:
-            yield Diagnosis(State.NOTE, "traffic", "The number of sessions is not known, so this is for a thousand.")
+            yield Diagnosis(
+                DiagnosisState.NOTE, "traffic", "The number of sessions is not known, so this is for a thousand."
+            )
             yield from estimate([Size(1, 1)] * 1000, evaluators, settings, 0)
         elif self._sizes is None or evaluators is None:
-            yield Diagnosis(State.UNKNOWN, "estimate", "It needs the suite and the evaluators.")
+            yield Diagnosis(DiagnosisState.UNKNOWN, "estimate", "It needs the suite and the evaluators.")
         else:
             asked = sum(len(self._needs.rubrics[name].assertions) for case in self._cases for name in case.rubrics)
             yield from estimate(self._sizes, evaluators, settings, asked * settings.repeats)

@@ -8,7 +8,9 @@ from gate.clients.aws import Denied
 from gate.model.errors import CallFailed, GateError, Throttled, Transient
 
 
-class State(StrEnum):
+class DiagnosisState(StrEnum):
+    """How one of doctor's checks ended."""
+
     OK = "ok"
     PROBLEM = "problem"
     UNKNOWN = "could not check"
@@ -16,7 +18,9 @@ class State(StrEnum):
 
 
 class Diagnosis(NamedTuple):
-    state: State
+    """One line of doctor's output: what was checked, and the result."""
+
+    state: DiagnosisState
     subject: str
     text: str
 
@@ -35,4 +39,8 @@ def guarded(subject: str, check: Iterable[Diagnosis]) -> Diagnoses:
 def failed(subject: str, error: GateError) -> Diagnosis:
     """The diagnosis for an error. No answer proves nothing, and a denial is reported on its permission's line."""
     unanswered = isinstance(error, CallFailed) or isinstance(error.__context__, Transient | Throttled)
-    return Diagnosis(State.UNKNOWN if unanswered or isinstance(error, Denied) else State.PROBLEM, subject, str(error))
+    return Diagnosis(
+        DiagnosisState.UNKNOWN if unanswered or isinstance(error, Denied) else DiagnosisState.PROBLEM,
+        subject,
+        str(error),
+    )

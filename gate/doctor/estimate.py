@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gate.config.settings import Settings
-from gate.doctor.diagnosis import Diagnoses, Diagnosis, State
+from gate.doctor.diagnosis import Diagnoses, Diagnosis, DiagnosisState
 from gate.judges.evaluator import Evaluator, Level
 from gate.judges.local.judge import statements_of
 from gate.model.results import is_built_in
@@ -95,4 +95,4 @@ def _about(dollars: float) -> str:
 
 
 def _note(subject: str, text: str) -> Diagnosis:
-    return Diagnosis(State.NOTE, subject, text)
+    return Diagnosis(DiagnosisState.NOTE, subject, text)

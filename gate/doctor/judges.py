@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gate.clients.aws import CONTROL
 from gate.clients.bundle import Clients
 from gate.clients.models import model_in
-from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, failed, guarded
+from gate.doctor.diagnosis import Diagnoses, Diagnosis, DiagnosisState, failed, guarded
 from gate.doctor.needs import Needs
 from gate.engine.plan import Mode
 from gate.engine.traffic.online import Online
@@ -44,11 +44,11 @@ class Judges:
         for claim in sorted(used):
             role, subject = found[claim], f"the judge of {claim}"
             if role.problem:
-                yield Diagnosis(State.PROBLEM, subject, role.problem)
+                yield Diagnosis(DiagnosisState.PROBLEM, subject, role.problem)
             elif role.gates:
-                yield Diagnosis(State.OK, subject, "is admitted")
+                yield Diagnosis(DiagnosisState.OK, subject, "is admitted")
             else:
-                yield Diagnosis(State.NOTE, subject, f"It is advisory, and gates nothing. {ADMIT}")
+                yield Diagnosis(DiagnosisState.NOTE, subject, f"It is advisory, and gates nothing. {ADMIT}")
 
     def _online(self) -> Diagnoses:
         if self._needs.plan.mode is not Mode.ONLINE:
@@ -64,7 +64,9 @@ class Judges:
             except NotFound:
                 raise BadInput(f"There is no online evaluation {name} in this region. Check its id.") from None
             status = configs[name].get("executionStatus")
-            yield Diagnosis(State.OK if status == "ENABLED" else State.PROBLEM, name, f"It is {status}.")
+            yield Diagnosis(
+                DiagnosisState.OK if status == "ENABLED" else DiagnosisState.PROBLEM, name, f"It is {status}."
+            )
 
     def _panel(self) -> Diagnoses:
         """Check one evaluator at a time, so that a bad one hides no other."""
@@ -83,7 +85,9 @@ class Judges:
                 yield failed(entry, error)
                 continue
             found += managed
-            yield from (Diagnosis(State.OK, e.id, f"judges each {e.level.lower().replace('_', ' ')}") for e in managed)
+            yield from (
+                Diagnosis(DiagnosisState.OK, e.id, f"judges each {e.level.lower().replace('_', ' ')}") for e in managed
+            )
         self.evaluators = tuple(found) if all_known else None
 
     def _rubrics(self) -> Diagnoses:
@@ -96,8 +100,8 @@ class Judges:
             RubricJudge(clients, needs.dataset, Budget(), AnswerCache(), is_live=needs.is_live).prepare(
                 needs.evaluators
             )
-        yield from (Diagnosis(State.PROBLEM, "rubrics", warning) for warning in console.warnings)
-        yield from (Diagnosis(State.OK, name, "its sources can be read") for name in needs.rubrics)
+        yield from (Diagnosis(DiagnosisState.PROBLEM, "rubrics", warning) for warning in console.warnings)
+        yield from (Diagnosis(DiagnosisState.OK, name, "its sources can be read") for name in needs.rubrics)
 
 
 @dataclass

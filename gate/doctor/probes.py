@@ -7,7 +7,7 @@ from functools import cached_property
 
 from gate.clients.aws import CONTROL, Aws, Denied
 from gate.clients.insights import Insights
-from gate.doctor.diagnosis import Diagnosis, State
+from gate.doctor.diagnosis import Diagnosis, DiagnosisState
 from gate.doctor.permissions import Permission
 from gate.model.errors import GateError, NotFound
 from gate.traces.ids import Ids
@@ -100,16 +100,16 @@ class Prober:
         if call:
             try:
                 call(self._aws, permission.names)
-                return _finding(State.OK, permission)
+                return _finding(DiagnosisState.OK, permission)
             except Denied:
-                return _finding(State.PROBLEM, permission, "is denied")
+                return _finding(DiagnosisState.PROBLEM, permission, "is denied")
             except GateError as error:
                 if error.code == "NoSuchBucket":
                     return Diagnosis(
-                        State.PROBLEM, permission.action, f"There is no bucket {permission.names['bucket']}."
+                        DiagnosisState.PROBLEM, permission.action, f"There is no bucket {permission.names['bucket']}."
                     )
                 if isinstance(error, NotFound) and error.code != "UnknownOperationException":
-                    return _finding(State.OK, permission)  # AWS looks only after it has authorised
+                    return _finding(DiagnosisState.OK, permission)  # AWS looks only after it has authorised
         return self._simulate(permission)
 
     @cached_property
@@ -135,25 +135,29 @@ class Prober:
         except GateError as error:
             self._cannot_simulate = str(error)
         if len(results) < len(permission.resources):
-            return _finding(State.UNKNOWN, permission, self._cannot_simulate or "IAM's simulation gave no result.")
+            return _finding(
+                DiagnosisState.UNKNOWN, permission, self._cannot_simulate or "IAM's simulation gave no result."
+            )
         if missing := {key for result in results for key in result.get("MissingContextValues", ())}:
-            return _finding(State.UNKNOWN, permission, f"the policies depend on {', '.join(sorted(missing))}.")
+            return _finding(DiagnosisState.UNKNOWN, permission, f"the policies depend on {', '.join(sorted(missing))}.")
         decisions = {result["EvalDecision"] for result in results}
         if decisions == {"allowed"}:
-            return _finding(State.OK, permission, "by simulation")
+            return _finding(DiagnosisState.OK, permission, "by simulation")
         if "explicitDeny" in decisions:
-            return _finding(State.PROBLEM, permission, "is explicitly denied. Remove that Deny")
+            return _finding(DiagnosisState.PROBLEM, permission, "is explicitly denied. Remove that Deny")
         if any(_UNKNOWN_PART.search(resource) for resource in permission.resources):
-            return _finding(State.UNKNOWN, permission, "no policy covers this pattern, but one may name the exact ARN.")
-        return _finding(State.PROBLEM, permission, "is allowed by none of the role's policies")
+            return _finding(
+                DiagnosisState.UNKNOWN, permission, "no policy covers this pattern, but one may name the exact ARN."
+            )
+        return _finding(DiagnosisState.PROBLEM, permission, "is allowed by none of the role's policies")
 
 
-def _finding(state: State, permission: Permission, why: str = "") -> Diagnosis:
+def _finding(state: DiagnosisState, permission: Permission, why: str = "") -> Diagnosis:
     where = " and ".join(permission.resources)
     short = permission.resources[-1].split(":", 5)[-1]
     text = {
-        State.OK: f"on {short}{why and f', {why}'}",
-        State.UNKNOWN: f"on {short}: {why}",
-        State.PROBLEM: f"{why}. Allow it on {where}",
+        DiagnosisState.OK: f"on {short}{why and f', {why}'}",
+        DiagnosisState.UNKNOWN: f"on {short}: {why}",
+        DiagnosisState.PROBLEM: f"{why}. Allow it on {where}",
     }[state]
     return Diagnosis(state, permission.action, text)

@@ -1,7 +1,7 @@
 """Whether a session's spans would arrive where the gate reads them."""
 
 from gate.clients.insights import Insights
-from gate.doctor.diagnosis import Diagnoses, Diagnosis, State, failed
+from gate.doctor.diagnosis import Diagnoses, Diagnosis, DiagnosisState, failed
 from gate.doctor.needs import Needs
 from gate.model.errors import GateError, NotFound
 from gate.sources.cloudwatch import transaction_search_problem
@@ -14,10 +14,12 @@ def transaction_search(needs: Needs) -> Diagnoses:
     if needs.span_groups:
         doubts: list[str] = []
         problem = transaction_search_problem(needs.clients.aws, doubts.append)
-        state = State.PROBLEM if problem else State.UNKNOWN if doubts else State.OK
+        state = DiagnosisState.PROBLEM if problem else DiagnosisState.UNKNOWN if doubts else DiagnosisState.OK
         yield Diagnosis(state, "Transaction Search", problem or " ".join(doubts) or "is on")
     elif needs.is_live and needs.plan.reads_spans and needs.settings.tap_key:
-        yield Diagnosis(State.UNKNOWN, "tap", "Only the agent can answer it. A run tries it before the first prompt.")
+        yield Diagnosis(
+            DiagnosisState.UNKNOWN, "tap", "Only the agent can answer it. A run tries it before the first prompt."
+        )
 
 
 def log_groups(needs: Needs) -> Diagnoses:
@@ -27,13 +29,15 @@ def log_groups(needs: Needs) -> Diagnoses:
     for group in groups:
         try:
             Insights(needs.clients.aws, group).probe()
-            yield Diagnosis(State.OK, group, "exists")
+            yield Diagnosis(DiagnosisState.OK, group, "exists")
         except NotFound:
             missing.append(group)
         except GateError as error:
             yield failed(group, error)
     for group in missing:
         if missing == groups and not needs.learnt.host:  # a harness is always instrumented
-            yield Diagnosis(State.PROBLEM, group, f"It does not exist, so no span has ever arrived. {_INSTRUMENT}")
+            yield Diagnosis(
+                DiagnosisState.PROBLEM, group, f"It does not exist, so no span has ever arrived. {_INSTRUMENT}"
+            )
         else:
-            yield Diagnosis(State.NOTE, group, "It does not exist yet. A group is made with its first event.")
+            yield Diagnosis(DiagnosisState.NOTE, group, "It does not exist yet. A group is made with its first event.")

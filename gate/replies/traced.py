@@ -22,7 +22,7 @@ _SUBSTANCE = re.compile(r"[^\W_]++|(?<=\d)[.,:/](?=\d)|-(?=\d)|[$€£¥%<>=+]")
 _SENTENCE_END = re.compile(r"(?<=[.!?:])(?!\d)|[\n。！？]")
 _WORD_GAP = re.compile(r"(?<=[a-zA-Z\u00c0-\u052f])\s++(?=[a-zA-Z\u00c0-\u052f])")  # in Latin, Greek or Cyrillic
 _SHORTEST_MESSAGE = 5  # a rewritten answer may start with a shorter one by chance
-_SHORTEST_TELLING = 20  # a shorter answer may stand inside another text by chance
+_SHORTEST_TELLING = 20  # a shorter answer may occur inside another text by chance
 
 
 def with_trace(turn: Turn) -> Turn:

@@ -91,7 +91,7 @@ def worth_reading(report: Report) -> list[Shortfall]:
 
 
 def _ranked_shortfalls(report: Report) -> tuple[Shortfall, ...]:
-    """Failures come before what is undecided, then hard gates, then critical scenarios, then low scores."""
+    """The shortfalls in order: failed before undecided, then hard gates, critical scenarios and low scores."""
 
     def rank(item: Shortfall) -> tuple[float, ...]:
         judgement = item.judgement

@@ -33,7 +33,10 @@ def _escaped(value: object) -> Markup:
 
 class _Sandbox(ImmutableSandboxedEnvironment):
     def is_safe_attribute(self, obj: object, attr: str, value: object) -> bool:
-        """Every model inherits methods that read files and unpickle, so a template gets none of pydantic's."""
+        """Whether a template may read an attribute.
+
+        Every model inherits methods that read files and unpickle, so a template gets none of pydantic's.
+        """
         inherited = isinstance(obj, BaseModel) and attr in _OF_EVERY_MODEL
         return not inherited and super().is_safe_attribute(obj, attr, value)
 

@@ -39,7 +39,7 @@ def page_data(report: Report) -> Iterator[Document]:
 
 
 def _present(**fields: Any) -> Document:
-    """What is empty is left out, to keep the page small. A zero is not empty."""
+    """The fields that are not empty, to keep the page small. A zero is not empty."""
     return {name: value for name, value in fields.items() if value or value == 0}
 
 

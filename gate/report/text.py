@@ -21,7 +21,7 @@ def one_line(text: str, most: int = 2000) -> str:
 
 
 def without_commands(text: str) -> str:
-    """GitHub's runner obeys ##[ anywhere in a line of the log."""
+    """The text with `##[` defused, which GitHub's runner obeys anywhere in a line of the log."""
     return text.replace("##[", "## [")
 
 

@@ -38,7 +38,7 @@ class Reference(InputModel):
 
 def _by_reference(value: Json) -> Json:
     if not isinstance(value, dict | Reference):
-        raise ValueError("a secret cannot stand in the suite; write {env: NAME} or {secret: ID, key: KEY}")
+        raise ValueError("a secret cannot be written in the suite; write {env: NAME} or {secret: ID, key: KEY}")
     return value
 
 

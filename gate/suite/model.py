@@ -119,7 +119,7 @@ class Step(SuitePart):
         return with_shorthands_as_checks(fields)
 
 
-class Call(InputModel):
+class DirectCall(InputModel):
     """A tool call that goes straight to the MCP server."""
 
     tool: Name
@@ -166,7 +166,7 @@ class Scenario(SuitePart):
     tags: Names = ()
     session_id: Name | None = Field(None, description="The stored session that these expectations are for.")
     as_: dict[Name, Checks] = Field({}, alias="as", description="Identities to run as, each with its own checks.")
-    call: Call | None = None
+    call: DirectCall | None = None
     stubs: Stubs = Field({}, description="Answers for tools, in place of running them.")
     rubrics: Annotated[tuple[Name, ...], BeforeValidator(listed)] = ()
     artifacts: dict[Name, str] = Field(

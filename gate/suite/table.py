@@ -78,7 +78,7 @@ def _scenario(
             f"line {line} has a cell under no heading. Name its column, or quote text that holds {separator!r}."
         )
     if broken := _SPREADSHEET_ERRORS.intersection(row):
-        raise ValueError(f"line {line} holds the spreadsheet error {broken.pop()}. Mend its formula.")
+        raise ValueError(f"line {line} holds the spreadsheet error {broken.pop()}. Fix its formula.")
     if row[0].startswith("#") and len(row) == 1 < len(header):
         raise ValueError(f"line {line} may be a comment or a scenario. Remove it, or end it with {separator!r}.")
     cells = [(heading, cell) for heading, cell in zip(header, row, strict=False) if heading and cell]

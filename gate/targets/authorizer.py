@@ -26,7 +26,10 @@ def takes_only_tokens(runtime_name: str) -> BadInput:
 
 
 def mismatches(claims: Document, authorizer: Document, issuer: str | None = None) -> list[str]:
-    """Each with its remedy. `authorizer` is a customJWTAuthorizer, and `issuer` what its discovery document names."""
+    """Each way in which the claims do not fit, with its remedy.
+
+    Each with its remedy. `authorizer` is a customJWTAuthorizer, and `issuer` what its discovery document names.
+    """
     if not claims:
         return ["It is not a JWT. Ask the provider for a token that is meant for the agent's API, with scope."]
     return [
@@ -84,7 +87,7 @@ def _of_the_rules(claims: Document, authorizer: Document) -> Iterator[str]:
 
 
 def _values(claim: Json) -> set[str]:
-    """In every way that the runtime might read it: as a list, as words or whole."""
+    """A claim's values in every way that the runtime might read them: as a list, as words or as one text."""
     members = [] if claim is None else claim if isinstance(claim, list) else [claim]
     return {value for member in map(as_text, members) for value in (member, *member.split())}
 

@@ -75,7 +75,7 @@ def named(name: str, identity: Identity, clients: Clients) -> Bearer:
 
 
 def _sign_in(identity: Identity, clients: Clients) -> Grant:
-    """Secrets are read anew each time, since another job may have rotated one."""
+    """Get a token. Secrets are read again each time, since another job may have rotated one."""
     places = {field: place for field in _FIELDS if (place := getattr(identity, field)) is not None}
     fields = {field: clients.vault.read(place) for field, place in places.items()}
     if identity.secret:

@@ -16,7 +16,7 @@ from gate.model.turns import Turn
 from gate.model.values import Json
 from gate.suite.cases import Case, Dataset
 from gate.suite.identities import ANONYMOUS, DEFAULT
-from gate.suite.model import Call
+from gate.suite.model import DirectCall
 from gate.targets import callers
 from gate.targets.authorizer import mismatches, takes_no_tokens, takes_only_tokens
 from gate.targets.contracts.choice import ContractChoice, contract_for
@@ -98,7 +98,7 @@ class Deployment(Target):
         caller = self._agent.caller_of(session_id) or self._any_caller(self._address)
         return self._agent.post(session_id, self._agent.contract.for_the_tap(payload), caller, timeout)
 
-    def call(self, call: Call, identity: str | None) -> Turn:
+    def call(self, call: DirectCall, identity: str | None) -> Turn:
         server = self._server_for(call)
         try:
             signer = server.signer if identity in (None, DEFAULT) else None
@@ -169,7 +169,7 @@ class Deployment(Target):
             raise takes_only_tokens(serving.runtime.name)
         return self._machine or Caller()
 
-    def _server_for(self, call: Call) -> "McpServer":
+    def _server_for(self, call: DirectCall) -> "McpServer":
         wanted = call.server
         found = [s for s in self._servers if not wanted or wanted in s.address.name]
         if len(found) == 1:

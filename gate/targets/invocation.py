@@ -237,7 +237,7 @@ class Agent:
     def _wake(self, session_id: str, caller: Caller) -> None:
         command = {"command": f"sleep {WAKE_SECONDS}", "timeout": 2 * WAKE_SECONDS}
         with suppress(GateError):
-            if self._can_wake and session_id in self._open:  # a command would start a stopped session anew
+            if self._can_wake and session_id in self._open:  # a command would start a stopped session again
                 answer = self._clients.http.send(
                     str(self._address.command_url), command, caller, {SESSION_HEADER: session_id}, 3 * WAKE_SECONDS
                 )

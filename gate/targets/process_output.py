@@ -10,7 +10,7 @@ from gate.model.secrets import REDACTED, Secrets
 LINES_KEPT = 30
 LONGEST_LINE = 4000
 _SECRET_NAME = r"key|token|secret|passw(?:or)?d|passphrase|credential|authorization|headers|cookie|dsn|webhook"
-# What a .env file or a secrets manager gave the agent is known only by where it stands, or by how it starts.
+# What a .env file or a secrets manager gave the agent is known only by where it appears, or by how it starts.
 _SHAPES = re.compile(
     rf"""(?P<before>(?:{_SECRET_NAME})s?["']?[ \t]?[=:][ \t]?["']?(?:(?:bearer|basic)[ ])?|bearer[ ])[^\s"',]{{8,}}
     |(?P<user>://[^\s/:@]{{0,200}}:)[^\s/@]+(?=@)

@@ -7,7 +7,7 @@ from typing import Protocol
 from gate.model.errors import BadInput, CallFailed, GateError
 from gate.model.turns import Turn
 from gate.model.values import Json
-from gate.suite.model import Call
+from gate.suite.model import DirectCall
 
 _THROTTLING = re.compile(
     r"throttl(ed|ing)|too ?many ?(requests|tokens)|(rate|quota).?(limit.?)?(exceeded|reached)|"
@@ -91,7 +91,7 @@ class Target(Protocol):
         Raises a TurnFailed if the turn may have run without giving a reply, and Rejected if it was refused.
         """
 
-    def call(self, call: Call, identity: str | None) -> Turn:
+    def call(self, call: DirectCall, identity: str | None) -> Turn:
         """Call a tool straight on the agent's MCP server."""
         raise BadInput("The suite calls an MCP server, and this target has none.")
 

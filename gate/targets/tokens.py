@@ -24,6 +24,8 @@ Fields = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Grant:
+    """A token endpoint's answer."""
+
     access_token: str = field(repr=False)
     expires_in: float | None = None
     refresh_token: str | None = field(default=None, repr=False)
@@ -37,7 +39,7 @@ class Grant:
 
 
 def claims_of(token: str) -> Document:
-    """Unverified, since it is the runtime that has to trust the token. An opaque token has none."""
+    """A token's claims, unverified, since it is the runtime that has to trust it. An opaque token has none."""
     import jwt  # slow to import, and most runs have no token
 
     try:
@@ -47,6 +49,8 @@ def claims_of(token: str) -> Document:
 
 
 class Bearer(Caller):
+    """A caller that sends an access token, and renews it before it expires."""
+
     def __init__(self, fetch: Callable[[], Grant], clients: Clients) -> None:
         self._fetch, self._secrets = fetch, clients.secrets
         self._token = ""

@@ -208,7 +208,7 @@ def _result(result: Document) -> ToolResult:
 
 
 def blocks_text(content: Json) -> str:
-    """A tool's result as text: the text of its content blocks, or any other value as it stands."""
+    """A tool's result as text: the text of its content blocks, or any other value unchanged."""
     blocks = decoded(content)
     if isinstance(blocks, list) and blocks and all(map(_is_bare_block, blocks)):
         return _from_blocks(blocks, "tool").text

@@ -68,7 +68,8 @@ def _read(session_id: str, documents: Iterable[Document], sent: Sequence[Turn] |
     session = _as_stored(session_id, readings, distinct) if sent is None else _as_sent(session_id, readings, sent)
     if not any(reading.trace.agents or reading.trace.records for reading in readings):
         scopes = listing(sorted(set(map(scope_of, scoped))), 8)
-        gap = f"it has no agent span; the scopes found are {scopes}" if scopes else "it has no spans"
+        no_spans = "it has no spans (docs/frameworks.md says what each framework needs)"
+        gap = f"it has no agent span; the scopes found are {scopes}" if scopes else no_spans
         return replace(session, gaps=(gap,), lacks_agent_span=True)
 
     notes = [f"Records without a scope were left out: {len(distinct) - len(scoped)}."] * (len(scoped) < len(distinct))

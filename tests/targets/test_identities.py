@@ -251,7 +251,7 @@ def test_a_refresh_token_from_the_environment_works_at_any_token_endpoint(gate, 
 @pytest.mark.parametrize(
     ("token", "said"),
     [
-        ("typed-into-the-suite", "cannot stand in the suite"),
+        ("typed-into-the-suite", "cannot be written in the suite"),
         ({"env": "UNSET"}, "UNSET is empty"),
         ({"env": "AWS_SECRET_ACCESS_KEY"}, "belongs to the job"),
         ({"secret": "absent"}, "ResourceNotFoundException"),

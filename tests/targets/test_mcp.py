@@ -15,7 +15,7 @@ from pydantic import Field
 from gate.clients.bundle import Clients
 from gate.clients.http import Caller
 from gate.model.errors import CallFailed, Unmeasurable
-from gate.suite.model import Call
+from gate.suite.model import DirectCall
 from gate.targets import invocation
 from gate.targets.invocation import Address
 from gate.targets.mcp.errors import exception_for
@@ -54,7 +54,7 @@ def server(cloud):
 
 
 def search(server):
-    return server.call(Call(tool="search"), Caller())
+    return server.call(DirectCall(tool="search"), Caller())
 
 
 def run(gate, check, **inputs):
@@ -256,7 +256,7 @@ def test_the_official_server_library_is_understood(wrap, json_response):
     peer.add_tool(weather)
     with serving(wrap(peer.streamable_http_app(json_response=json_response))) as url, server_at(url) as server:
         assert server.warm(Caller()) == ["weather"]
-        turn = server.call(Call(tool="weather", arguments={"city": "Zürich"}), Caller())
-        unknown = server.call(Call(tool="tides"), Caller())
+        turn = server.call(DirectCall(tool="weather", arguments={"city": "Zürich"}), Caller())
+        unknown = server.call(DirectCall(tool="tides"), Caller())
     assert json.loads(turn.body) == {"city": "Zürich", "sky": "clear"}
     assert (turn.tool_calls[0].failed, unknown.tool_calls[0].failed) == (False, True)

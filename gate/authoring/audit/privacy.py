@@ -10,7 +10,7 @@ from gate.model.redaction import Redactor
 from gate.model.turns import Turn
 from gate.model.values import Document, Json
 
-LONGEST_VALUE = 200  # characters; anything longer is prose, which a model words anew each time
+LONGEST_VALUE = 200  # characters; anything longer is prose, which a model rewords each time
 _HIDDEN = re.compile(r"\[[a-z ]+(?: [0-9a-f =]+)?\]|person\d+@example\.com")
 
 

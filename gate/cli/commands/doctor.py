@@ -11,11 +11,11 @@ from gate.cli.options import SECRETS_HELP, clients_for, input_options, inputs_fr
 from gate.clients.files import write_file
 from gate.config.file import with_config
 from gate.config.settings import INPUTS, Settings
-from gate.doctor.diagnosis import State
+from gate.doctor.diagnosis import DiagnosisState
 from gate.model.errors import BadInput
 from gate.report.text import one_line, without_commands
 
-_COLOURS = {State.OK: "green", State.PROBLEM: "red", State.UNKNOWN: "yellow"}
+_COLOURS = {DiagnosisState.OK: "green", DiagnosisState.PROBLEM: "red", DiagnosisState.UNKNOWN: "yellow"}
 
 
 @click.command("doctor", epilog=SECRETS_HELP)
@@ -33,17 +33,18 @@ def command(role_arn: str | None, policy: Path | None, **options: Any) -> None:
         raise BadInput("--role-arn should look like arn:aws:iam::123456789012:role/NAME.")
     configured = with_config(inputs_from(options))
     settings = Settings.from_inputs(configured.inputs)
-    doctor, counts, last = Doctor(settings, clients_for, role_arn, configured), Counter[State](), None
+    doctor, counts, last = Doctor(settings, clients_for, role_arn, configured), Counter[DiagnosisState](), None
     for heading, (state, subject, text) in doctor.findings():
         if heading != last:
             click.secho(last := heading, bold=True)
         line = without_commands(one_line(f"{subject}: {text}"))
         click.echo(f"  {click.style(f'{state:<15}', fg=_COLOURS.get(state))}  {line}")
         counts[state] += 1
-    click.echo(f"\nProblems: {counts[State.PROBLEM]}. Could not check: {counts[State.UNKNOWN]}. No prompt was sent.")
+    problems, unchecked = counts[DiagnosisState.PROBLEM], counts[DiagnosisState.UNKNOWN]
+    click.echo(f"\nProblems: {problems}. Could not check: {unchecked}. No prompt was sent.")
     if policy:
         if not doctor.permissions:
             raise BadInput(f"{policy} was not written: the run needs no permission, or what it needs is not known.")
         write_file(policy, least_policy(doctor.permissions, made_anew=bool(settings.cdk_outputs)))
         click.echo(f"Wrote {policy}.")
-    raise SystemExit(2 if counts[State.PROBLEM] else 0)
+    raise SystemExit(2 if counts[DiagnosisState.PROBLEM] else 0)

@@ -34,7 +34,10 @@ def read(event: Document, transcript: Transcript) -> bool:
 
 
 def _correct_the_stream(shown: str, transcript: Transcript) -> None:
-    """A front end shows a snapshot in place of what was streamed, which a guardrail may have rewritten."""
+    """Replace the streamed messages with a snapshot.
+
+    A front end shows a snapshot in place of what was streamed, which a guardrail may have rewritten.
+    """
     if transcript.last and without_space(shown) not in map(without_space, transcript.last.versions):
         transcript.add_message(shown)
 

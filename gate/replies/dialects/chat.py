@@ -19,7 +19,7 @@ def read(event: Document, transcript: Transcript) -> bool:
 
 
 def read_history(messages: list[Json], transcript: Transcript) -> bool:
-    """Read a list of messages. What stands before the user's last one belongs to earlier turns."""
+    """Read a list of messages. Those before the user's last one belong to earlier turns."""
     if not messages or not all(isinstance(message, dict) and "role" in message for message in messages):
         return False
     for message in messages:

@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions, whole and streamed."""
+"""OpenAI's Chat Completions, streamed or not."""
 
 from gate.model.values import Document
 from gate.replies.dialects import chat

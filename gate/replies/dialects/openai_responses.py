@@ -1,4 +1,4 @@
-"""OpenAI's Responses API, whole and streamed."""
+"""OpenAI's Responses API, streamed or not."""
 
 from gate.model.values import Document, Json, section
 from gate.replies.dialects import chat

@@ -1,1 +1,1 @@
-"""A small MCP client: the warm-up, and tool calls that no model stands in front of."""
+"""A small MCP client: the warm-up, and direct tool calls."""

@@ -11,7 +11,7 @@ from gate.clients.pacing import RateLimiter
 from gate.model.errors import CallFailed, Transient
 from gate.model.values import Document, Json, decoded, section
 from gate.parsing.sse import read_events
-from gate.suite.model import Call
+from gate.suite.model import DirectCall
 from gate.targets.invocation import Address, raise_for
 from gate.targets.mcp.errors import PlatformError, RequestRefused, SessionLost, exception_for
 from gate.targets.mcp.headers import call_headers
@@ -76,7 +76,7 @@ class Connection:
             cursor = {"cursor": page["nextCursor"]}
         raise CallFailed(f"Its list of tools runs to more than {MOST_PAGES} pages.")
 
-    def call_tool(self, call: Call, input_schema: Document) -> Document:
+    def call_tool(self, call: DirectCall, input_schema: Document) -> Document:
         routing = call_headers(call.tool, input_schema, call.arguments)
         result = self._request("tools/call", {"name": call.tool, "arguments": call.arguments}, routing)
         if result.get("resultType", "complete") != "complete":

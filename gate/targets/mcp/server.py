@@ -16,7 +16,7 @@ from gate.model.calls import ToolCall
 from gate.model.errors import BadInput, CallFailed, Transient, Unmeasurable
 from gate.model.turns import Turn
 from gate.model.values import Document, as_text, section
-from gate.suite.model import Call
+from gate.suite.model import DirectCall
 from gate.targets.invocation import Address, once_started
 from gate.targets.mcp.connection import HANDSHAKE_VERSIONS, Connection
 from gate.targets.mcp.errors import PlatformError, RpcError, SessionLost
@@ -64,7 +64,7 @@ class McpServer:
         self.signer = signer
         return tools
 
-    def call(self, call: Call, caller: Caller) -> Turn:
+    def call(self, call: DirectCall, caller: Caller) -> Turn:
         """List the tools and call one, listed or not: hiding a tool does not close it."""
         turn = Turn(prompt=f"{call.tool} {as_text(call.arguments)}")
         try:
@@ -99,7 +99,7 @@ class McpServer:
         return is_refusal or (state.seconds_since_start or 0) > min(COLD_START, self._ready_timeout)
 
 
-def _list_and_call(turn: Turn, call: Call, connection: Connection) -> Turn:
+def _list_and_call(turn: Turn, call: DirectCall, connection: Connection) -> Turn:
     tools = connection.list_tools()
     tool, started = tools.get(call.tool, {}), time.monotonic()
     turn = turn.replace(listed_tools=tuple(tools))

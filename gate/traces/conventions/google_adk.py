@@ -7,7 +7,7 @@ from gate.traces.span import Span, SpanRole
 
 _PREFIX = "gcp.vertex.agent."
 _OWN_TOOLS = {
-    "(merged tools)": SpanRole.OTHER,  # stands beside parallel calls, each of which has its own span
+    "(merged tools)": SpanRole.OTHER,  # accompanies parallel calls, each of which has its own span
     "transfer_to_agent": SpanRole.HANDOFF,
     "set_model_response": SpanRole.ANSWER,
 }

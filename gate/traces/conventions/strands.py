@@ -78,7 +78,7 @@ class StrandsSpan(Span):
     def read_content(self) -> Content:
         """The span's input and output.
 
-        In a record, the assistant's earlier messages stand beside the span's own output.
+        In a record, the assistant's earlier messages appear beside the span's own output.
         """
         given, produced = super().read_content()
         choices = [item for item in produced if item.choice]
