@@ -5,6 +5,7 @@ Usage: [FEATURES=a2a,stubs] [INTERFACES=command] python -m benchmarks.features [
 
 import json
 import os
+import re
 import secrets
 import socket
 import sys
@@ -27,7 +28,7 @@ from tests.fakes.server import Call, Response, event_stream
 from tests.fakes.spans import Use
 from tests.stubs.conftest import Shop
 
-WORDS = [f"{word} " for word in ["Thanks", "for", "waiting.", "Your", "order", "has", "shipped,", "and", "it", "arrives", "on", "Tuesday."]] * 5
+WORDS = re.findall(r"\S+ ", "Thanks for waiting. Your order has shipped, and it arrives on Tuesday. " * 5)
 RULES = "def has_shipped(subject):\n    assert 'shipped' in subject.reply and subject.tool_calls[0].name == 'refund'\n"
 
 

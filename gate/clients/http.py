@@ -202,7 +202,8 @@ class Http:
         found = self.session.merge_environment_settings(str(request.url), {}, True, None, None)
         verify, proxies, certificate = found["verify"], found["proxies"], found["cert"]
         pool = self._adapter.get_connection_with_tls_context(request, verify, proxies, certificate)
-        self._adapter.cert_verify(pool, str(request.url), verify, certificate)
+        assert isinstance(pool, HTTPConnectionPool)
+        self._adapter.cert_verify(pool, str(request.url), verify, certificate)  # type: ignore[no-untyped-call]
         return _Route(str(request.url), pool, self._adapter.request_url(request, proxies))
 
 
