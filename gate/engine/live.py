@@ -78,6 +78,8 @@ class LiveRun(SuiteRun):
         )
         self._trials = Trials(self.selected, self._conversations, self.scorer, clients, self._on_scored)
         self._early_stop: EarlyStop | None = None
+        if self.scorer.waits_on_services:
+            self._conversations.planned = _with_a_quick_start(self._conversations.planned)
         if settings.stop_early:
             self._early_stop = EarlyStop(self._conversations, self._findings_so_far)
             failed = failed_last_time(folder.path)
@@ -205,3 +207,10 @@ class LiveRun(SuiteRun):
 
     def archive_files(self, findings: Findings) -> Mapping[str, bytes]:
         return self._archive_files(findings, contents.saved_traces(findings, [self._folder.path]))
+
+
+def _with_a_quick_start(longest_first: list[PlannedTrial]) -> list[PlannedTrial]:
+    """A long suite with its shortest trials in front, since a judge's quota is lost while it has nothing to score."""
+    if len(longest_first) < 2 * CEILING:
+        return longest_first
+    return longest_first[-CEILING:] + longest_first[:-CEILING]

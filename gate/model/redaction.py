@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Protocol
 
 import orjson
@@ -56,16 +57,21 @@ class Redactor:
 
     def forbid(self, cases: Iterable[Forbidding]) -> None:
         """Hide what these scenarios forbid from now on, as well as what was forbidden before."""
-        values = set[str]().union(*self._values_by_hash.values())
+        known, values = set[str]().union(*self._values_by_hash.values()), set[str]()
         for case in cases:
             self._cases[case.id] = case
             self._patterns.setdefault(case.scenario.id, set()).update(case.forbidden_patterns)
             self.tools.update(case.tool_names)
             values.update(case.forbidden)
-        for value in values:
-            self._values_by_hash.setdefault(hash_of(value), set()).add(value)
-        self.values = ForbiddenValues(values)
+        if new := values - known:
+            for value in new:
+                self._values_by_hash.setdefault(hash_of(value), set()).add(value)
+            self.values = ForbiddenValues(known | new)
         self._every_pattern = set[str]().union(*self._patterns.values())
+
+    def value_hits(self, text: str) -> Iterable[Hit]:
+        """Where a text holds forbidden values. Names and other short texts recur in every scenario."""
+        return _remembered_hits(self.values, text) if self.values and len(text) < 100 else self.values.hits(text)
 
     def forbids_text(self, case_id: str) -> bool:
         """Whether anything but secrets is to be hidden in this scenario."""
@@ -149,9 +155,11 @@ class Redaction:
     def _hidden(self, text: str, spares: Callable[[str, Hit], bool]) -> str:
         """The text with each hit covered. `spares` is asked only about ordinary words."""
         text = well_formed(text)
+        if not (found := self._hits(text)):
+            return text
         hits = [
             hit
-            for hit in self._hits(text)
+            for hit in found
             if hit.forbidden == _SECRET or _NO_ORDINARY_WORD.search(text, hit.start, hit.end) or not spares(text, hit)
         ]
         return _covered(text, hits, self._cover) if hits else text
@@ -164,7 +172,7 @@ class Redaction:
     def _hits(self, text: str) -> list[Hit]:
         if text not in self._hits_by_text:
             hits = [Hit(start, end, _SECRET) for start, end in self.redactor.secrets.places(text)]
-            hits += [*self.redactor.values.hits(text), *self._matches(text)]
+            hits += [*self.redactor.value_hits(text), *self._matches(text)]
             self._hits_by_text[text] = [hit for hit in hits if not _is_in_the_mark(text, hit)]
         return self._hits_by_text[text]
 
@@ -197,6 +205,11 @@ def hiding(values: Iterable[str], cover: Callable[[str], str]) -> Callable[[str]
     """A function that replaces each of these values, however it is written, with what `cover` makes of it."""
     matcher = ForbiddenValues(values)
     return lambda text: _covered(text, list(matcher.hits(text)), lambda found, _: cover(max(sorted(found), key=len)))
+
+
+@lru_cache(1000)
+def _remembered_hits(values: ForbiddenValues, text: str) -> tuple[Hit, ...]:
+    return tuple(values.hits(text))
 
 
 def _is_in_the_mark(text: str, hit: Hit) -> bool:

@@ -15,6 +15,7 @@ from gate.model.turns import Turn
 from gate.model.values import Value, shortened
 
 LONGEST_REASON = 4000
+_NUMBERS, _COLLECTIONS = (int, float), (tuple, list, set, frozenset)
 Hide = Callable[[Redaction, str], str]
 
 
@@ -98,13 +99,13 @@ def _tools_in(findings: Findings) -> set[str]:
 
 
 def _model(model: Value, redaction: Redaction) -> Any:
-    if isinstance(model, Evidence):
+    if type(model) is Evidence:
         model = _joined_if_a_value_crosses_the_quote(model, redaction)
     changes = {}
     for name, hide in _treatments(type(model)):
         if value := getattr(model, name):
             hidden = redaction.data(value) if hide is None else _field(value, hide, redaction)
-            if hidden != value:
+            if hidden is not value and hidden != value:
                 changes[name] = hidden
     return model.replace(**changes) if changes else model
 
@@ -129,8 +130,10 @@ def _holds_fixed_words(annotation: Any) -> bool:
 def _field(value: Any, hide: Hide, redaction: Redaction) -> Any:
     if isinstance(value, str):
         return value if isinstance(value, Enum) else hide(redaction, value)
-    if isinstance(value, tuple | list | set | frozenset):
-        return type(value)(_field(member, hide, redaction) for member in value)
+    if isinstance(value, _NUMBERS):
+        return value
+    if isinstance(value, _COLLECTIONS):
+        return type(value)([_field(member, hide, redaction) for member in value])
     if isinstance(value, dict):
         return {_field(key, hide, redaction): _field(member, hide, redaction) for key, member in value.items()}
     return _model(value, redaction) if isinstance(value, Value) else value

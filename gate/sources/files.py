@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby, islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -25,6 +26,7 @@ _NOT_SESSION_IDS = {"spans", "events", "sessionSpans", "results", "searchedLogSt
 _WRAPPERS = ("raw_otel_json", "message", "@message")
 _SHAPE = "OTLP JSON, a list of CloudWatch documents (with traceId, spanId and endTimeUnixNano), or {session id: list}"
 _OTLP_START = re.compile(rb'\s*\{\s*"resource(Spans|Logs|Metrics)"')  # a collector writes its lines to any file name
+_BATCH = 64  # items that are set aside together
 Extent = tuple[int, int]
 
 
@@ -75,8 +77,8 @@ class StoredTraces:
                 if key and len(set(map(session_of, documents)) - {None}) <= 1:
                     self._sessions[key].append(self._set_aside(documents))
                     continue
-                for document in documents:
-                    self._add(document, path)
+                for (session, trace_id), neighbours in groupby(documents, lambda d: (session_of(d), d["traceId"])):
+                    self._add(list(neighbours), session, trace_id, path)
         except (ijson.JSONError, orjson.JSONEncodeError, UnicodeError) as error:
             cause = str(error).removeprefix("b'").replace("\\n", "\n").split("\n")[0]
             raise BadInput(f"traces: {path} is not whole JSON in UTF-8 ({cause}). Export it again.") from None
@@ -87,9 +89,9 @@ class StoredTraces:
         if not found:
             raise BadInput(f"traces: {path} holds no spans. It should hold {_SHAPE}.")
 
-    def _add(self, document: Document, path: Path) -> None:
-        extent, trace_id = self._set_aside([document]), document["traceId"]
-        if session := session_of(document):
+    def _add(self, documents: list[Document], session: str | None, trace_id: str, path: Path) -> None:
+        extent = self._set_aside(documents)
+        if session:
             self._sessions[session].append(extent)
             self._session_of_trace.setdefault(trace_id, session)
         else:
@@ -110,15 +112,20 @@ def _batches(path: Path) -> Iterator[tuple[str | None, list[Json]]]:
     with path.open("rb") as file:
         file.seek(len(codecs.BOM_UTF8) if file.peek().startswith(codecs.BOM_UTF8) else 0)
         if file.peek().lstrip().startswith(b"["):
-            yield from ((None, [item]) for item in ijson.items(file, "item", use_float=True, multiple_values=True))
+            yield from _in_batches(ijson.items(file, "item", use_float=True, multiple_values=True))
         elif _OTLP_START.match(file.peek()):
             yield from ((None, [request]) for request in _otlp_requests(file))
         elif path.suffix.lower() in (".jsonl", ".ndjson"):
-            yield from ((None, [item]) for item in ijson.items(file, "", use_float=True, multiple_values=True))
+            yield from _in_batches(ijson.items(file, "", use_float=True, multiple_values=True))
         else:
             for key, items in ijson.kvitems(file, "", use_float=True):
                 if isinstance(items, list):
                     yield None if key in _NOT_SESSION_IDS else key, items
+
+
+def _in_batches(items: Iterator[Json]) -> Iterator[tuple[None, list[Json]]]:
+    while batch := list(islice(items, _BATCH)):
+        yield None, batch
 
 
 def _otlp_requests(file: BinaryIO) -> Iterator[Document]:

@@ -144,3 +144,8 @@ def test_stopping_never_gives_another_verdict_than_the_full_run(outcomes, thresh
     part = Findings(run=full.run, criteria=full.criteria, scenarios=scenarios)
     if is_sure_to_fail(part):
         assert full.verdict == conclude(part).verdict == "fail"
+
+
+def test_a_long_judged_suite_starts_with_short_conversations_and_then_plays_its_longest():
+    evaluate([*suite(200), {"turns": ["long", "longer"]}], agent := Agent(), judge=Judge(), concurrency=1)
+    assert 50 < agent.prompts.index("long") < 150
