@@ -14,13 +14,13 @@ from pathlib import Path
 from benchmarks.instant import Server
 from benchmarks.timing import ACTION, as_inputs, timed
 
-REPLIES, TURN_TIMEOUT = 40, 10
+REPLIES, TURN_TIMEOUT = 40, 5
 # For each kind of stream: an event, how many of them are sent together, and the seconds until the next ones.
 WORD = b'data: {"event": {"contentBlockDelta": {"delta": {"text": "and so "}}}}\n\n'
 STREAMS = {
     "fast": (WORD, 10_000, 0),
-    "steady": (WORD, 250, 0.1),  # just under the most that is read of a reply that broke off
-    "steady, tiny events": (b'data: "a "\n\n', 1500, 0.1),
+    "steady": (WORD, 500, 0.1),  # just under the most that is read of a reply that broke off
+    "steady, tiny events": (b'data: "a "\n\n', 3000, 0.1),
     "slow": (WORD, 1, 0.1),
 }
 

@@ -13,6 +13,7 @@ from gate.clients.pacing import Cancellation
 START, CEILING = 25, 100  # when the user sets no concurrency
 SAMPLE = 12  # turns from which a usual latency is taken
 SLOWDOWN = 1.5  # a rise in latency past this shows that the agent is queueing
+HOPELESS = 3  # scenarios that crash under light load too, while none has gone well
 QUOTA_WINDOW = 60.0  # seconds in which a model's quota is renewed
 LONGEST_RENEWAL = 20  # times the usual latency, since an agent that answers at once has no model to wait for
 
@@ -27,7 +28,8 @@ class ConcurrencyLimit:
         self._may_grow = most is None
         self._first_latencies: list[float] = []
         self._recent_latencies: deque[float] = deque(maxlen=2 * SAMPLE)
-        self._busy = self._retrying = self._streak = 0
+        self._busy = self._retrying = self._streak = self._crashed_alone = 0
+        self._has_coped = False
         self._last_above_start = -math.inf
         self._line: deque[threading.Event] = deque()
         self._lock = threading.Lock()
@@ -35,6 +37,8 @@ class ConcurrencyLimit:
     @property
     def limit(self) -> int:
         """Halved while a second try is due, so that our own load is not what fails it."""
+        if self._crashed_alone >= HOPELESS and not self._has_coped:
+            return self._most  # load is not the cause, and a hanging agent would be waited for one turn at a time
         return max(1, int(self._limit / (2 if self._retrying else 1)))
 
     @property
@@ -86,7 +90,7 @@ class ConcurrencyLimit:
         """Win back some of the limit after a conversation that went well."""
         with self._lock:
             # Cautious after a setback, and bolder the longer nothing goes wrong.
-            self._streak += 1
+            self._streak, self._has_coped = self._streak + 1, True
             self._limit = min(self._most, self._limit + min(1, self._streak / (4 * self._limit)))
 
     def _grow(self, latency: float) -> None:
@@ -106,6 +110,8 @@ class ConcurrencyLimit:
         """A scenario crashed under light load too, so give back what its first crash took."""
         with self._lock:
             self._limit = min(self._most, self._limit + 1)
+            self._crashed_alone += 1
+            self._call_next()
 
     def _call_next(self) -> None:
         while self._line and self._busy < self.limit:

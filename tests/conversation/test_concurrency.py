@@ -4,7 +4,7 @@ import time
 import pytest
 
 from gate.clients.pacing import Cancellation
-from gate.conversation.concurrency import CEILING, START, ConcurrencyLimit
+from gate.conversation.concurrency import CEILING, HOPELESS, START, ConcurrencyLimit
 from gate.targets.protocol import Crashed
 from tests.in_process import Agent, Answer, evaluate
 
@@ -43,6 +43,18 @@ def test_after_any_strain_it_stays_where_it_started(strain):
         limit.answered(5)
         limit.coped()
     assert limit.limit == START
+
+
+def test_an_agent_that_fails_under_any_load_is_not_waited_for_one_turn_at_a_time():
+    limit = ConcurrencyLimit(Cancellation(), None)
+    limit.struggled()
+    assert limit.limit == 1
+    for _ in range(HOPELESS):
+        limit.not_to_blame()
+    limit.struggled()
+    assert limit.limit == START
+    limit.coped()
+    assert limit.limit == 1
 
 
 class Metered(Agent):
