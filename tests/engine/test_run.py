@@ -146,7 +146,7 @@ def test_a_failed_check_on_the_reply_is_announced_before_the_spans_are_fetched()
     agent = Late(lambda *_: "Wrong.")
     parts = Parts(target=agent, span_source=agent, on_early_failure=lambda *failure: events.append(failure))
     run_gate({"dataset": "suite.json", "evaluators": "none"}, FrontEnd(), parts)
-    assert events == [("a", ["contains"]), "spans"]
+    assert events == [("a", ["contains"]), "spans", ("a", ["tool_called"])]
 
 
 def test_a_suite_may_be_a_folder_and_each_scenario_knows_its_file():
