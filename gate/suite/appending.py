@@ -6,6 +6,7 @@ import io
 import json
 import math
 import re
+import tempfile
 import textwrap
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -13,29 +14,44 @@ from pathlib import Path
 import yaml
 
 from gate.model.errors import BadInput
-from gate.model.values import Document, as_text
-from gate.parsing.formats import read_text, read_tree
+from gate.model.values import Document, Json, as_text
+from gate.parsing.formats import read_text
 from gate.suite.cases import Dataset
-from gate.suite.load import SUFFIXES, TABLES, TREES, load_suite, suite_in
+from gate.suite.load import SUFFIXES, TABLES, dataset_of, read_parts
 from gate.suite.model import Scenario, Suite
 from gate.suite.table import find_header
 
+Parts = tuple[Document, list[Json]]  # a suite's settings and scenarios, as they are written
 _BY_HAND = "It is unchanged. Promote to a new .yaml file, and copy the scenarios over."
 
 
-def existing_suite(path: Path, ignore_keys: Collection[str] = ()) -> Dataset:
-    """The suite in a file, or an empty one if the file holds none yet."""
+def existing_suite(path: Path, ignore_keys: Collection[str] = (), id_prefix: str | None = None) -> Dataset:
+    """A file's settings, with its first scenario and those whose id has this prefix. To load all would be slow."""
+    settings, entries = _parts_of(path, ignore_keys)
+    wanted = [entry for entry in entries[1:] if id_prefix and _id_in(entry).startswith(id_prefix)]
+    if not entries:
+        return Dataset(Suite(), path=path) if not settings else dataset_of(settings, path, ignore_keys)
+    return dataset_of(settings | {"scenarios": [entries[0], *wanted]}, path, ignore_keys)
+
+
+def _parts_of(path: Path, ignore_keys: Collection[str]) -> Parts:
+    """The settings and the scenarios that are written in a file, which may not exist yet."""
     if path.suffix.lower() not in SUFFIXES:
         raise BadInput(f"{path} is not a suite file. Its name must end in one of {', '.join(SUFFIXES)}.")
     if not path.exists() or not read_text(path).strip():
-        return Dataset(Suite(), path=path)
-    is_bare = path.suffix.lower() in TREES and read_tree(path) in (None, [], {"scenarios": []}, {"scenarios": None})
-    return Dataset(Suite(), path=path) if is_bare else load_suite(path, ignore_keys)
+        return {}, []
+    settings, entries = read_parts(path, ignore_keys)
+    return {key: value for key, value in settings.items() if value is not None}, entries
+
+
+def _id_in(entry: Json) -> str:
+    fields = entry.items() if isinstance(entry, dict) else ()
+    return next((str(value) for key, value in fields if Scenario.field_of(key) == "id"), "")
 
 
 def with_scenarios(path: Path, scenarios: list[Document], ignore_keys: Collection[str] = ()) -> bytes:
     """The file's new content, proved to hold what it held before and these scenarios, exactly as they are meant."""
-    before, suffix = existing_suite(path, ignore_keys), path.suffix.lower()
+    before, suffix = _parts_of(path, ignore_keys), path.suffix.lower()
     original = path.read_bytes() if path.exists() else b""
     text = original.decode("utf-8-sig")
     insert = _into_table if suffix in TABLES else _into_json if suffix == ".json" else _into_yaml
@@ -45,17 +61,30 @@ def with_scenarios(path: Path, scenarios: list[Document], ignore_keys: Collectio
     for position, addition in sorted(insert(re.sub(r"\r(?!\n)", "\n", text), scenarios), reverse=True):
         text = text[:position] + addition.replace("\n", newline) + text[position:]
     content = (codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b"") + text.encode()
-    settings = before.suite.model_dump(exclude={"scenarios"})
     try:
-        meant = [Scenario.model_validate(s, context={"folder": path.parent}) for s in scenarios]
-        after = suite_in(content, path.name, path, ignore_keys)
+        is_as_meant = _adds_just(scenarios, before, content, path, ignore_keys)
     except (BadInput, ValueError) as error:
         raise BadInput(f"The scenarios do not fit into {path}: {error} {_BY_HAND}") from None
-    kept, added = after.suite.scenarios[: -len(meant)], after.suite.scenarios[-len(meant) :]
-    as_meant = [scenario.replace(metadata=None) for scenario in added] == [s.replace(metadata=None) for s in meant]
-    if kept != before.suite.scenarios or not as_meant or after.suite.model_dump(exclude={"scenarios"}) != settings:
+    if not is_as_meant:
         raise BadInput(f"{path} is laid out in a way that nothing can safely be added to. {_BY_HAND}")
     return content
+
+
+def _adds_just(
+    scenarios: list[Document], before: Parts, content: bytes, path: Path, ignore_keys: Collection[str]
+) -> bool:
+    """Whether the new content is what was written before, followed by these scenarios. Only they are validated."""
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder, path.name)).write_bytes(content)
+        settings, entries = _parts_of(copy, ignore_keys)
+    kept, added = entries[: -len(scenarios)], entries[-len(scenarios) :]
+    if (settings, kept) != before:
+        return False
+    new_ids = set(map(_id_in, added)) - {""}
+    namesakes = [entry for entry in kept if _id_in(entry) in new_ids]  # which loading refuses
+    loaded = dataset_of(settings | {"scenarios": namesakes + added}, path, ignore_keys).suite.scenarios
+    meant = (Scenario.model_validate(scenario, context={"folder": path.parent}) for scenario in scenarios)
+    return [scenario.replace(metadata=None) for scenario in loaded] == [s.replace(metadata=None) for s in meant]
 
 
 Insertions = list[tuple[int, str]]

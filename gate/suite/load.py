@@ -80,6 +80,11 @@ def dataset_of(tree: Json, path: Path | None, ignore_keys: Iterable[str] = ()) -
     return _dataset([_parsed(tree, path, KeyRules.of(ignore_keys))])
 
 
+def read_parts(path: Path, ignore_keys: Iterable[str] = ()) -> tuple[Document, list[Json]]:
+    """A suite file's own settings and its scenarios, as they are written. None of them is validated."""
+    return _split(_content(path, KeyRules.of(ignore_keys)), str(path))
+
+
 def _content(path: Path, rules: KeyRules) -> Json:
     if path.suffix.lower() in TREES:
         return read_tree(path, strict=rules.strict)

@@ -31,7 +31,7 @@ def add_scenarios(
 ) -> Change:
     """Add scenarios to a suite. A new file also gets the settings that they need from the suite they came from."""
     text = read_text(path) if path.exists() else ""
-    held = existing_suite(path, ignore_keys).suite.scenarios if f"{TAG}-" in text else ()
+    held = existing_suite(path, ignore_keys, TAG).suite.scenarios if f"{TAG}-" in text else ()
     origins = {str(scenario.id): _source_name(scenario.metadata) for scenario in held}
     new, known = [], []
     for scenario in scenarios:

@@ -11,8 +11,8 @@ from gate.model.errors import BadInput
 from gate.model.redaction import Secrets
 from gate.model.results import Judgement, Kind, Status, Trial
 from gate.model.text import as_typed
-from gate.suite.appending import suite_in, with_scenarios
-from gate.suite.load import load_suite
+from gate.suite.appending import with_scenarios
+from gate.suite.load import load_suite, suite_in
 from gate.verdict.conclude import conclude
 from tests.archive.making import QUICK, cli, findings
 from tests.fakes.cloud import AGENT_ARN, GROUP, Script
