@@ -143,7 +143,7 @@ def _ending_on_a_request(reading: TracedTurn) -> Iterator[tuple[Span, Span | Non
         asked = {request.name for message in model.outputs for request in message.open_requests} if model else set()
         if agent.error or any(message.is_prompt for message in agent.outputs):
             continue  # an output that holds the whole history shows every request
-        if asked - reading.calls.answer_tools if model else agent.always_calls_a_model:
+        if (asked and asked - reading.calls.answer_tools) if model else agent.always_calls_a_model:
             yield agent, model
 
 
