@@ -52,6 +52,10 @@ class AnswerSchema(NamedTuple):
     name: str
     schema: Document
 
+    def stated_in(self, instructions: str) -> str:
+        """The instructions for a model that can be given the schema in no other way."""
+        return f"Reply with only a JSON object that fits this schema: {json.dumps(self.schema)}\n\n{instructions}"
+
 
 class InvalidAnswer(ValueError):
     """A model's answer that cannot be used. The message is a clause that says why, fit to send back to the model."""
@@ -107,10 +111,11 @@ class _Fallbacks:
         self._model, self._clients = model, clients
         temperatures = dict.fromkeys([model.temperature, None])
         self._ways = [(temperature, form) for temperature in temperatures for form in formats]
+        self._ways += [(temperature, {}) for temperature in temperatures]  # some models take no schema and no tool
         self._lock = threading.Lock()
 
     def send(self, request: Callable[[float | None, Document], Json]) -> Json:
-        """`request` takes a temperature, and the fields that ask for JSON."""
+        """`request` takes a temperature, and the fields that ask for JSON, of which there may be none."""
         refusals = []
         for way in self._ways:
             try:
@@ -148,7 +153,7 @@ class Converse:
     """A model on Amazon Bedrock."""
 
     def __init__(self, model: ModelSettings, answer: AnswerSchema, clients: Clients) -> None:
-        self._model, self._aws = model, clients.aws
+        self._model, self._answer, self._aws = model, answer, clients.aws
         self._fallbacks = _Fallbacks(model, clients, _converse_formats(answer))
 
     def prepare(self) -> None:
@@ -163,7 +168,7 @@ class Converse:
                 "bedrock-runtime",
                 "converse",
                 modelId=model.name,
-                system=[{"text": instructions}],
+                system=[{"text": instructions if json_format else self._answer.stated_in(instructions)}],
                 messages=[{"role": role, "content": [{"text": text}]} for role, text in messages],
                 inferenceConfig={"maxTokens": model.max_output_tokens} | _setting(temperature),
                 **json_format,
@@ -179,7 +184,7 @@ class Converse:
         except (Throttled, Transient):
             raise
         except CallFailed as error:
-            remedy = f"Check that {model.name} is offered here, takes a schema or a tool, and can read this much."
+            remedy = f"Check that {model.name} is offered here, takes a system prompt, and can read this much."
             raise CallFailed(f"{error.cause} {remedy}", detail=error.detail) from None
         usage = section(answer, "usage")
         return Completion(
@@ -201,7 +206,7 @@ class ChatCompletions:
     """A model behind an OpenAI-compatible endpoint."""
 
     def __init__(self, model: ModelSettings, answer: AnswerSchema, clients: Clients) -> None:
-        self._model, self._clients = model, clients
+        self._model, self._answer, self._clients = model, answer, clients
         base, mark, query = str(model.endpoint).partition("?")
         self._url = f"{base.rstrip('/').removesuffix('/chat/completions')}/chat/completions{mark}{query}"
         self._headers: dict[str, str] = {}
@@ -217,19 +222,22 @@ class ChatCompletions:
             self._headers = {"Authorization": f"Bearer {key}"}
 
     def send(self, instructions: str, messages: Messages) -> Completion:
-        model, said = self._model, [("system", instructions), *messages]
-        body = {
-            "model": model.name,
-            "messages": [{"role": role, "content": text} for role, text in said],
-            "max_completion_tokens": model.max_output_tokens,
-        }
-        answer = self._fallbacks.send(lambda temperature, form: self._post(body | form | _setting(temperature)))
+        def request(temperature: float | None, json_format: Document) -> Json:
+            system = instructions if json_format else self._answer.stated_in(instructions)
+            body = {
+                "model": self._model.name,
+                "messages": [{"role": role, "content": text} for role, text in [("system", system), *messages]],
+                "max_completion_tokens": self._model.max_output_tokens,
+            }
+            return self._post(body | json_format | _setting(temperature))
+
+        answer = self._fallbacks.send(request)
         choices = answer.get("choices") if isinstance(answer, dict) else None
         if not isinstance(choices, list) or len(choices) != 1 or not isinstance(choices[0], dict):
             raise CallFailed("The model's endpoint did not answer with one chat completion. Check its address.")
         message, usage = section(choices[0], "message"), section(answer, "usage")
         tokens = _usage(usage.get("prompt_tokens"), usage.get("completion_tokens"))
-        sent = sum(len("".join(text.split())) for _, text in said)
+        sent = sum(len("".join(text.split())) for _, text in [("system", instructions), *messages])
         # Some servers drop what does not fit.
         if tokens and SMALLEST_CONTEXT <= tokens.input < sent / MOST_CHARACTERS_A_TOKEN:
             raise CallFailed("The model's endpoint read only part of the request. Give it a larger context window.")

@@ -30,6 +30,19 @@ def test_an_endpoints_model_may_refuse_a_temperature(desk):
     assert desk.run().status == PASS
 
 
+@pytest.mark.parametrize("is_on_bedrock", [True, False])
+def test_a_model_that_takes_no_schema_and_no_tool_is_told_the_schema(desk, is_on_bedrock):
+    desk.rubric(judge={"model": "judge-1"} | ({} if is_on_bedrock else {"endpoint": desk.judges.endpoint}))
+    desk.judges.refuses = ["outputConfig", "toolConfig", "response_format"]
+    desk.admit()
+
+    outcome = desk.run()
+    desk.lesson(WRONG)
+
+    assert (outcome.status, desk.run().status) == (PASS, FAIL)
+    assert all('"required": ["pointer", "quote"]' in asked.instructions for asked in desk.judges.asked)
+
+
 def test_a_refused_setting_is_tried_only_once(desk, cloud):
     desk.rubric({"advisory": True}, judge={"model": "judge-1", "concurrency": 1})
     desk.lesson(RIGHT, f"{RIGHT} Again.", f"{RIGHT} Once more.")
