@@ -32,7 +32,8 @@ class AgentProcess:
         """The run is cancelled if the command ends before it is stopped."""
         self._cancellation, self._is_stopping = cancellation, False
         address = urlsplit(url)
-        self._command, self._folder = command, folder
+        self._command = command.rstrip().removesuffix("&")  # the gate itself runs it in the background
+        self._folder = folder
         self._address = str(address.hostname), address.port or (443 if address.scheme == "https" else 80)
         self._variables = dict.fromkeys(("PORT", "A2A_PORT"), str(self._address[1])) | {
             "PYTHONUNBUFFERED": "1",

@@ -120,3 +120,8 @@ def test_the_action_says_why_it_cannot_run_the_config_file_that_init_writes():
     Path("agentcore-eval.yaml").write_text("prompts: p\ntraces: none\nagent-command: python agent.py\n")
     with pytest.raises(gate.BadInput, match="cannot run in the action's container"):
         run_gate({"agent-command": ""}, FrontEnd(in_container=True))
+
+
+def test_a_command_that_ends_in_an_ampersand_is_kept_running():
+    assert gate.evaluate(**inputs(command=f"{sys.executable} agent.py &")).verdict == "pass"
+    assert eventually(is_gone)
