@@ -18,14 +18,14 @@ from gate.config.managed_dataset import ManagedDataset
 from gate.config.overrides import Overrides
 from gate.config.runtime import local_url
 from gate.config.settings import Settings
-from gate.engine.suite_files import suite_files
+from gate.engine.suite_files import load_suite_files
 from gate.judges import catalogue
 from gate.judges.local import replaces_default_evaluators
 from gate.model.errors import BadInput, listing
 from gate.model.results import Checkout, Run
 from gate.model.values import Json
 from gate.suite.cases import Dataset
-from gate.suite.load import load_suites, suite_in, typed_prompts
+from gate.suite.load import suite_in, typed_prompts
 from gate.suite.model import Suite
 
 
@@ -152,7 +152,7 @@ def load_dataset(settings: Settings) -> Dataset:
         return Dataset(Suite(), path=managed.path)  # `Plan.with_managed_dataset` fills it
     dataset = Dataset(Suite())
     if settings.dataset:
-        dataset = load_suites(suite_files(settings.dataset), settings.ignore_keys)
+        dataset = load_suite_files(settings.dataset, settings.ignore_keys)
     elif settings.prompts:
         dataset = typed_prompts(settings.prompts)
     if not dataset.cases and Mode.of(settings) is Mode.LIVE:

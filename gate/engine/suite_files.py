@@ -9,7 +9,8 @@ from pathlib import Path
 from gate.clients.files import files_at
 from gate.config.file import NAMES
 from gate.model.errors import BadInput
-from gate.suite.load import SUFFIXES
+from gate.suite.cases import Dataset
+from gate.suite.load import SUFFIXES, load_suites
 
 # What the gate itself writes beside a suite, and what editors leave there.
 _NOT_SUITES = (
@@ -22,6 +23,15 @@ _NOT_SUITES = (
     ".*",
     "~$*",
 )
+
+
+def load_suite_files(patterns: Sequence[str], ignore_keys: Sequence[str] = ()) -> Dataset:
+    """The suite in those files. A rubric of checks alone also reads as a suite, so it is left out once it is named."""
+    files = suite_files(patterns)
+    dataset = load_suites(files, ignore_keys)
+    rubrics = {(dataset.folder / name).resolve() for name in {name for case in dataset.cases for name in case.rubrics}}
+    suites = [path for path in files if path.resolve() not in rubrics]
+    return dataset if suites == files or not suites else load_suites(suites, ignore_keys)
 
 
 def suite_files(patterns: Sequence[str]) -> list[Path]:
