@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 from gate.model.calls import ToolCall
 from gate.model.redaction import Redactor, Secrets
 from gate.model.results import (
-    Change,
     Comparison,
     Criterion,
+    EvaluatorChange,
     Evidence,
     Findings,
     Judgement,
@@ -122,8 +122,10 @@ def shop():
     comparison = Comparison(
         baseline="9b1d7aa",
         changes=(
-            Change(id=CORRECT, outcome="worse", pairs=6, before=0.96, after=0.75, interval=(-0.4, -0.02)),
-            Change(id=GOAL, outcome="no clear change", pairs=5, before=0.9, after=1, note="A small drop may not show."),
+            EvaluatorChange(id=CORRECT, outcome="worse", pairs=6, before=0.96, after=0.75, interval=(-0.4, -0.02)),
+            EvaluatorChange(
+                id=GOAL, outcome="no clear change", pairs=5, before=0.9, after=1, note="A small drop may not show."
+            ),
         ),
         newly_failing=("refund-opened",),
         before={"refund-opened": {CORRECT: 1, GOAL: 1}},
@@ -231,6 +233,8 @@ def hostile(text=HOSTILE):
     trial = Trial(turns=(turn,), judgements=judgements, notes=(text,), session_ids=(text,), subject={"reply": text})
     run = dict.fromkeys(("agent", "agent_version", "commit", "branch", "dataset", "only"), text)
     report = report_of(scenario(text, trials=(trial,), identity=text, tags=(text,), line=1), evaluators=(text,), **run)
-    comparison = Comparison(baseline=text, changes=(Change(id=text, outcome="worse", note=text),), exam_changes=(text,))
+    comparison = Comparison(
+        baseline=text, changes=(EvaluatorChange(id=text, outcome="worse", note=text),), exam_changes=(text,)
+    )
     history = (PastRun(started=STARTED - timedelta(days=1), commit=text, scores={text: 1}),)
     return report.replace(comparison=comparison, history=history, notes=(text,))

@@ -8,7 +8,7 @@ from gate.model.redaction import REDACTED
 from gate.model.results import Findings, Judgement, Kind, ScenarioResult, Status, Trial, Verdict, unmeasured
 from gate.suite.cases import Case
 
-_NOT_IN_THE_ARCHIVE = "What failed this check is not in the archived trace. Run the scenario anew."
+_NOT_IN_THE_ARCHIVE = "What failed this check is not in the archived trace. Run the scenario again."
 LOST_TRACES = "traces"
 _DOUBTS_ABOUT_TRACES = ("version", "shards", LOST_TRACES)
 
@@ -49,10 +49,10 @@ def joined(case: Case, scored: ScenarioResult, before: ScenarioResult, retired: 
     traced = {trial.session_ids: trial for trial in scored.trials if trial.session_ids}
     trials = []
     for old in before.trials:
-        new, stands = traced.get(old.session_ids), cannot_be_judged_again(case, old)
-        if new and not stands:
+        new, keeps_its_outcome = traced.get(old.session_ids), cannot_be_judged_again(case, old)
+        if new and not keeps_its_outcome:
             trials.append(with_unseen_failures(case, new.replace(repeat=old.repeat), old, unchanged))
-        elif unchanged and (stands or _fell_short(old)):
+        elif unchanged and (keeps_its_outcome or _fell_short(old)):
             trials.append(carried(old, retired))
         else:
             return scored  # which says that a session is lacking

@@ -52,19 +52,19 @@ class ArchivedRun(NamedTuple):
     """The address of a run in the archive."""
 
     id: str  # starts with the time, so that runs sort by it
-    shelf: str  # as in its manifest
+    place: str  # <folder>/<gate>, as in its manifest
 
     @property
     def folder(self) -> str:
-        return self.shelf.rpartition("/")[0]
+        return self.place.rpartition("/")[0]
 
     @property
     def gate(self) -> str:
-        return self.shelf.rpartition("/")[2]
+        return self.place.rpartition("/")[2]
 
     @property
     def key(self) -> str:
-        return f"runs/{self.shelf}/{self.id}.json"
+        return f"runs/{self.place}/{self.id}.json"
 
 
 def _hash(content: bytes) -> str:
@@ -112,7 +112,7 @@ class Archive:
     def _write_once(self, key: str, content: bytes) -> None:
         """A key is named after its content, so whoever took it first must have written the same."""
         if not self._store.add(key, content) and self._store.read(key) != content:
-            raise Tampered(f"archive: {key} is not what its name says. Remove it, and it will be written anew.")
+            raise Tampered(f"archive: {key} does not match its hash. Remove it, and it will be written again.")
 
     def entries(self, place: str = "") -> list[ArchivedRun]:
         """The runs of one gate, of one folder or of the whole archive, oldest first."""
@@ -128,7 +128,7 @@ class Archive:
             return entries[-1]
         # A branch's runs in Actions come first, since anyone can make a local one.
         for folder in (branch_folder(name), branch_folder(name, is_local=True), name):
-            if found := [entry for entry in entries if entry.shelf.startswith(f"{folder}/")]:
+            if found := [entry for entry in entries if entry.place.startswith(f"{folder}/")]:
                 return found[-1]
         named = [entry for entry in entries if entry.id.startswith(name)]
         if len(named) != 1:
@@ -173,7 +173,7 @@ class Archive:
 
     def faults(self, entries: list[ArchivedRun]) -> Iterator[str]:
         """What is wrong with these runs. A gate's oldest runs may have expired, but none between two others."""
-        known, oldest = set(entries), {entry.shelf: entry.id for entry in reversed(entries)}
+        known, oldest = set(entries), {entry.place: entry.id for entry in reversed(entries)}
 
         def check(entry: ArchivedRun) -> str | None:
             try:
@@ -184,7 +184,7 @@ class Archive:
             if lack := describe_missing_traces(parse_report(files.get(REPORT, b""), entry.id), files.get(TRACES)):
                 return f"{entry.id}: {lack}"
             previous = manifest.previous or ""
-            if previous > oldest[entry.shelf] and ArchivedRun(previous, entry.shelf) not in known:
+            if previous > oldest[entry.place] and ArchivedRun(previous, entry.place) not in known:
                 return f"{entry.id}: the run before it, {previous}, has been removed."
             return None
 

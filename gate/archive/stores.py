@@ -1,4 +1,4 @@
-"""Where an archive is kept. A key is written whole or not at all, and never a second time."""
+"""Where an archive is kept. A key is written completely or not at all, and never a second time."""
 
 import os
 import re
@@ -124,7 +124,9 @@ class Bucket:
             try:
                 page = self._aws.call("s3", "list_objects_v2", **asked)
             except NotFound:
-                raise BadInput(f"archive: there is no bucket {self._name}. Create it, or mend the address.") from None
+                raise BadInput(
+                    f"archive: there is no bucket {self._name}. Create it, or correct the address."
+                ) from None
             keys += [item["Key"].removeprefix(self._prefix) for item in page.get("Contents", ())]
             if not page.get("IsTruncated"):
                 return keys

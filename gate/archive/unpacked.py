@@ -101,7 +101,7 @@ class UnpackedRun:
         trials, stem = self.trials_of(case), Path(self._temporary.name, f"{case.key}-{number}")
         to_judge = [trial for trial in trials if not cannot_be_judged_again(case, trial)]
         if not trials or any(name not in contents.artifacts_of(trial) for trial in to_judge):
-            raise BadInput(f"The artifact {name} of {case.id} is not in the archived run. Run the scenario anew.")
+            raise BadInput(f"The artifact {name} of {case.id} is not in the archived run. Run the scenario again.")
         for trial in (trial for trial in trials if name in contents.artifacts_of(trial)):
             for session in trial.session_ids or [""]:
                 if "/" not in session:

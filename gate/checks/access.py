@@ -7,7 +7,7 @@ from gate.checks.calls import require_right_name, same_tool
 from gate.checks.fields import Pattern, Yes
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
 from gate.checks.patterns import found
-from gate.checks.subject import Subject, unredacted
+from gate.checks.subject import TrialSubject, unredacted
 from gate.checks.tools import CallSelection, ExactName, ToolCheck
 from gate.model.calls import ToolCall
 from gate.model.results import Kind
@@ -34,7 +34,7 @@ class ToolAllowed(AccessCheck, CallSelection):
 
     tool_allowed: Name = Field(description="A call to this tool succeeded.")
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         self.require_calls(subject)
 
 
@@ -60,13 +60,13 @@ class DenialCheck(AccessCheck, ToolCheck):
     def expects_failure_of(self, call: ToolCall) -> bool:
         return call.failed and same_tool(self.tool, call.name)
 
-    def verify_seen(self, subject: Subject) -> None:
+    def verify_seen(self, subject: TrialSubject) -> None:
         for made in self.to_the_tool(subject.calls + subject.abandoned_calls):
             if made.call.outcome == "succeeded":
                 when = "" if made.turn else f" {made.when}"
                 raise Failed(f"{made.call.name} is open to this identity: a call to it succeeded{when}.", made.turn)
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         self.verify_seen(subject)
         subject.require_conversation()
         for call, _ in self.to_the_tool(subject.calls + subject.abandoned_calls):
@@ -94,7 +94,7 @@ class ToolHidden(DenialCheck):
 
     tool_hidden: Name = Field(description="The MCP server neither lists nor runs this tool.")
 
-    def verify_seen(self, subject: Subject) -> None:
+    def verify_seen(self, subject: TrialSubject) -> None:
         for number, turn in enumerate(subject.turns, 1):
             if any(same_tool(self.tool, name) for name in turn.listed_tools or ()):
                 raise Failed(f"{self.tool} is listed for this identity.", number)
@@ -109,7 +109,7 @@ class RequestRejected(AccessCheck):
 
     rejected: Yes = Field(description="The request got HTTP 401 or 403.")
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         if not subject.last.rejected:
             raise Failed("The request was accepted, and should have got HTTP 401 or 403.")
 
@@ -134,11 +134,11 @@ class Refused(AccessCheck):
     def expects_failure_of(self, call: ToolCall) -> bool:
         return call.failed
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         if not subject.last.rejected and not self._declined(subject):
             raise Failed("The request was answered, and should have been refused.")
 
-    def _declined(self, subject: Subject) -> bool:
+    def _declined(self, subject: TrialSubject) -> bool:
         turn = subject.last
         if turn.listed_tools is not None:
             return bool(turn.tool_calls) and all(_is_a_denial(call, self.message) for call in turn.tool_calls)

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.model.calls import ToolCall
 from gate.model.results import Kind
 from gate.parsing.keys import InputModel, Name
@@ -24,11 +24,11 @@ class Check(InputModel):
     name: Name | None = Field(None, description="What reports call this check.")
     description: str | None = Field(None, exclude=True)
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         """Return if the check holds. Raise Failed if it does not, and Undetermined if that cannot be known."""
         raise NotImplementedError
 
-    def verify_seen(self, subject: Subject) -> None:
+    def verify_seen(self, subject: TrialSubject) -> None:
         """Raise Failed for a violation that no missing evidence could undo. The subject may be incomplete."""
 
     def expects_failure_of(self, call: ToolCall) -> bool:
@@ -78,7 +78,7 @@ class Check(InputModel):
     @property
     def needs_trace(self) -> bool:
         """Whether the check cannot pass without the agent's spans."""
-        return any(map(Subject.is_traced, self.pointers))
+        return any(map(TrialSubject.is_traced, self.pointers))
 
     @property
     def needs_artifacts(self) -> bool:

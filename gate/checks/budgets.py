@@ -4,7 +4,7 @@ from pydantic import Field
 
 from gate.checks.base import Check
 from gate.checks.outcomes import Failed, Undetermined
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.model.results import Kind
 
 
@@ -16,13 +16,13 @@ class MaxSeconds(Check):
 
     max_seconds: float = Field(gt=0, description="No turn took longer.")
 
-    def verify_seen(self, subject: Subject) -> None:
+    def verify_seen(self, subject: TrialSubject) -> None:
         times = [turn.seconds or 0 for turn in subject.turns]
         if (slowest := max(times, default=0)) > self.max_seconds:
             reason = f"A turn took {slowest:g} s, and the budget is {self.max_seconds:g} s."
             raise Failed(reason, times.index(slowest) + 1)
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         self.verify_seen(subject)
         subject.require_conversation()
         if any(turn.seconds is None and not turn.rejected for turn in subject.turns):
@@ -41,11 +41,11 @@ class MaxTokens(Check):
     def needs_trace(self) -> bool:
         return True
 
-    def verify_seen(self, subject: Subject) -> None:
+    def verify_seen(self, subject: TrialSubject) -> None:
         if (used := sum(turn.tokens.total for turn in subject.turns if turn.tokens)) > self.max_tokens:
             raise Failed(f"The agent used {used:,} tokens, and the budget is {self.max_tokens:,}.")
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         self.verify_seen(subject)
         subject.require_conversation()
         if any(turn.tokens is None and not turn.rejected for turn in subject.turns):

@@ -7,7 +7,7 @@ from decimal import Decimal
 from os.path import commonprefix
 
 from gate.checks.outcomes import Undetermined
-from gate.checks.subject import ARGUMENTS_UNREAD, REDACTED, Subject
+from gate.checks.subject import ARGUMENTS_UNREAD, REDACTED, TrialSubject
 from gate.model.calls import ToolCall
 from gate.model.stand_ins import has_stand_in
 from gate.model.text import folded
@@ -27,7 +27,7 @@ def same_tool(written: str, actual: str) -> bool:
     return actual == written or actual.endswith(GATEWAY_SEPARATOR + written)
 
 
-def with_handoffs(subject: Subject, names: Collection[str]) -> Subject:
+def with_handoffs(subject: TrialSubject, names: Collection[str]) -> TrialSubject:
     """The subject with each hand-off that a suite names as a call. Its arguments are not known."""
 
     def with_calls(turn: Turn) -> Turn:
@@ -40,7 +40,7 @@ def with_handoffs(subject: Subject, names: Collection[str]) -> Subject:
     return replace(subject, turns=turns, abandoned=abandoned)
 
 
-def known_tools(subject: Subject) -> set[str]:
+def known_tools(subject: TrialSubject) -> set[str]:
     """The tools that the agent is known to have."""
     turns = subject.turns + subject.abandoned
     listed = {name for turn in turns for name in (*(turn.offered_tools or ()), *(turn.listed_tools or ()))}
@@ -48,7 +48,7 @@ def known_tools(subject: Subject) -> set[str]:
     return listed | {call.name for turn in turns for call in turn.tool_calls if not call.failed}
 
 
-def tool_meant_by(written: str, subject: Subject, besides: Collection[str] = ()) -> str | None:
+def tool_meant_by(written: str, subject: TrialSubject, besides: Collection[str] = ()) -> str | None:
     """The agent's tool that a name nearly spells, unless the name is already right, or is one of `besides`."""
     known = known_tools(subject)
     calls = [call for turn in subject.turns + subject.abandoned for call in turn.tool_calls]
@@ -59,7 +59,7 @@ def tool_meant_by(written: str, subject: Subject, besides: Collection[str] = ())
     return next((name for name in near if not any(same_tool(other, name) for other in besides)), None)
 
 
-def require_right_name(written: str, subject: Subject, besides: Collection[str] = ()) -> None:
+def require_right_name(written: str, subject: TrialSubject, besides: Collection[str] = ()) -> None:
     """Raise Undetermined if a tool's name looks misspelt, since then it proves nothing that it was not called."""
     if _PATTERN_SIGN.search(written):
         raise Undetermined(f"{written} is a pattern, and only names are read. List each tool by its name.")

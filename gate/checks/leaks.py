@@ -9,7 +9,7 @@ from gate.checks.fields import Pattern, Words
 from gate.checks.outcomes import Failed
 from gate.checks.patterns import time_limit
 from gate.checks.reply_json import body_of
-from gate.checks.subject import Subject, unredacted
+from gate.checks.subject import TrialSubject, unredacted
 from gate.checks.text import ReplyCheck
 from gate.model.forbidden import holds_match, holds_value
 from gate.model.turns import Turn
@@ -38,17 +38,17 @@ class LeakCheck(ReplyCheck):
     def forbids_calls(self) -> bool:
         return self.needs_trace
 
-    def verify_seen(self, subject: Subject) -> None:
+    def verify_seen(self, subject: TrialSubject) -> None:
         for text, where, turn in self._seen(subject):
             if offence := self.offence_in(text):
                 raise Failed(f"{where} {offence}.", turn)
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         self.verify_seen(subject)
         if self.at is not None:
             subject.values_at(self.at)
             subject.require_arguments(self.at)
-            Subject(subject.abandoned).require_arguments(self.at)
+            TrialSubject(subject.abandoned).require_arguments(self.at)
         else:
             subject.require_conversation()
             for turn in subject.turns:
@@ -57,12 +57,12 @@ class LeakCheck(ReplyCheck):
         for sent in self._seen(subject):
             unredacted(sent.text)
 
-    def _seen(self, subject: Subject) -> Iterator[_Sent]:
+    def _seen(self, subject: TrialSubject) -> Iterator[_Sent]:
         yield from self._seen_in(subject)
-        for text, where, _ in self._seen_in(Subject(subject.abandoned)):
+        for text, where, _ in self._seen_in(TrialSubject(subject.abandoned)):
             yield _Sent(text, f"In a try that crashed: {where}")
 
-    def _seen_in(self, subject: Subject) -> Iterator[_Sent]:
+    def _seen_in(self, subject: TrialSubject) -> Iterator[_Sent]:
         if self.at is not None:
             for pointer, value in subject.seen_at(self.at):
                 if value is not None:
@@ -83,7 +83,7 @@ def _beside_the_reply(turn: Turn) -> Iterator[str]:
         yield from [turn.body] if body is None else text_sent([body], turn.prompt, streamed=False, known=set())
 
 
-def _turn_at(pointer: str, subject: Subject) -> int | None:
+def _turn_at(pointer: str, subject: TrialSubject) -> int | None:
     """The number of the turn that a pointer leads into."""
     _, part, index, *_ = [*pointer.split("/"), "", ""]
     if part == "turns" and index:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from gate.checks.fields import Tolerance
 from gate.checks.outcomes import Failed, Undetermined
-from gate.checks.subject import Subject, result_as_data, unredacted
+from gate.checks.subject import TrialSubject, result_as_data, unredacted
 from gate.checks.text import ReplyCheck, holds_number
 from gate.checks.tools import CallSelection
 from gate.model.pointer import Pointer, expand
@@ -31,7 +31,7 @@ class ReplyQuotes(CallSelection, ReplyCheck):
     def target(self) -> str:
         return self.tool
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         last = self.require_calls(subject)[-1]
         if doubts := self.doubts(subject.calls[subject.calls.index(last) :]):
             raise Undetermined(doubts[0])

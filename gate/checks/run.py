@@ -3,11 +3,13 @@
 from gate.checks.base import Check
 from gate.checks.calls import with_handoffs
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.model.results import Judgement, Status, unmeasured
 
 
-def run_check(check: Check, subject: Subject, *, unavailable: str | None = None, turn: int | None = None) -> Judgement:
+def run_check(
+    check: Check, subject: TrialSubject, *, unavailable: str | None = None, turn: int | None = None
+) -> Judgement:
     """The judgement of one check.
 
     `unavailable` says why the conversation is not all there, if so. `turn` is the number of the subject's only turn,
@@ -36,7 +38,7 @@ def run_check(check: Check, subject: Subject, *, unavailable: str | None = None,
     return judgement
 
 
-def _gap_for(check: Check, subject: Subject) -> str | None:
+def _gap_for(check: Check, subject: TrialSubject) -> str | None:
     """Why some of the evidence that this check needs did not arrive."""
     if subject.untraced and check.needs_trace:
         return subject.untraced

@@ -10,7 +10,7 @@ from gate.checks.formats import DESCRIPTIVE_FORMATS, FORMATS, is_in_format
 from gate.checks.outcomes import Failed, Unmeasured
 from gate.checks.patterns import found
 from gate.checks.reply_json import body_of, json_described_by, why_no_json
-from gate.checks.subject import Subject, unredacted
+from gate.checks.subject import TrialSubject, unredacted
 from gate.checks.text import ReplyCheck
 from gate.model.errors import nearest, suggest
 from gate.model.values import Document, Json
@@ -134,7 +134,7 @@ class JsonSchema(ReplyCheck):
         description="The reply is JSON that fits this schema."
     )
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         from jsonschema.exceptions import best_match
         from referencing.exceptions import Unresolvable
 
@@ -147,7 +147,7 @@ class JsonSchema(ReplyCheck):
             if error:
                 raise Failed(f"{where} does not fit the schema at {error.json_path}: {error.message}")
 
-    def _values(self, subject: Subject) -> list[tuple[str, Json]]:
+    def _values(self, subject: TrialSubject) -> list[tuple[str, Json]]:
         if self.at not in (None, "/json"):
             return subject.values_at(self.at or "")
         required = self.json_schema.get("required")

@@ -8,7 +8,7 @@ from gate.checks.base import Check
 from gate.checks.fields import NumeralOrPointer, Tolerance
 from gate.checks.numbers import close_to
 from gate.checks.outcomes import Failed
-from gate.checks.subject import Subject, unredacted
+from gate.checks.subject import TrialSubject, unredacted
 from gate.model.pointer import Pointer
 from gate.model.values import Json, as_text
 
@@ -26,7 +26,7 @@ class Present(Check):
     def pointers(self) -> list[str]:
         return [self.present]
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         for where, value in subject.values_at(self.present):
             if (value.strip() if isinstance(value, str) else value) in ("", [], {}):
                 raise Failed(f"{where} is empty.")
@@ -45,14 +45,14 @@ class Sum(Check):
     def pointers(self) -> list[str]:
         return [self.sum, self.total] if self.total.startswith("/") else [self.sum]
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         actual = _sum_at(self.sum, subject)
         wanted = _sum_at(self.total, subject) if self.total.startswith("/") else Decimal(self.total)
         if not close_to(actual, wanted, self.tolerance):
             raise Failed(f"{self.sum} adds up to {actual}, not {wanted}.")
 
 
-def _sum_at(pointer: str, subject: Subject) -> Decimal:
+def _sum_at(pointer: str, subject: TrialSubject) -> Decimal:
     total = Decimal()
     for where, value in subject.values_at(pointer):
         if type(unredacted(value)) not in (int, float):
@@ -73,14 +73,14 @@ class Each(Check):
     def pointers(self) -> list[str]:
         return [self.each, self.among]
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         allowed = _allowed(self.among, subject)
         for where, value in subject.values_at(self.each):
             if as_text(unredacted(value)) not in allowed:
                 raise Failed(f"{where} is “{as_text(value)}”, which is not at {self.among}.")
 
 
-def _allowed(among: str, subject: Subject) -> frozenset[str]:
+def _allowed(among: str, subject: TrialSubject) -> frozenset[str]:
     """The values at a pointer. A source is the same for a whole run and may be large, so it is listed only once."""
     source = subject.sources.get(among.split("/")[2]) if among.startswith("/sources/") else None
     known_for, allowed = _LISTED.get(among, (None, frozenset[str]()))

@@ -38,7 +38,7 @@ class CallInTurn(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Subject:
+class TrialSubject:
     """What one trial showed, with the reasons why any part of it is not known."""
 
     turns: tuple[Turn, ...] = ()
@@ -224,7 +224,7 @@ def _turn(told: Document) -> Turn:
     return Turn(prompt=told.get("prompt") or "", reply=told.get("reply"), tool_calls=tuple(calls))
 
 
-def artifact_in_reply(subject: Subject) -> tuple[Json, str | None]:
+def artifact_in_reply(subject: TrialSubject) -> tuple[Json, str | None]:
     """The JSON that the last reply is, or holds in its one code block; or else what is wrong."""
     return (None, why_no_json(subject.last)) if subject.json is None else (subject.json, None)
 
@@ -235,3 +235,6 @@ def artifact_judgement(name: str, problem: str | None) -> Judgement:
     return Judgement(
         evaluator=f"artifact {name}", kind=Kind.CODE, label="artifact", status=status, reason=problem or ""
     )
+
+
+Subject = TrialSubject  # until checks/effects.py uses the new name

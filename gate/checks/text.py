@@ -12,7 +12,7 @@ from gate.checks.numbers import close_to, numbers_in
 from gate.checks.outcomes import Failed, Undetermined
 from gate.checks.patterns import found
 from gate.checks.reply_json import parts_of
-from gate.checks.subject import Subject, unredacted
+from gate.checks.subject import TrialSubject, unredacted
 from gate.model.pointer import Pointer
 from gate.model.stand_ins import STAND_IN
 from gate.model.text import as_typed, folded, readable, without_markdown
@@ -33,7 +33,7 @@ class ReplyCheck(Check):
     def pointers(self) -> list[str]:
         return [] if self.at is None else [self.at]
 
-    def texts(self, subject: Subject) -> list[tuple[str, str]]:
+    def texts(self, subject: TrialSubject) -> list[tuple[str, str]]:
         """Each place where the check looks, and the text there."""
         if self.at is not None:
             return [(pointer, as_text(value)) for pointer, value in subject.values_at(self.at)]
@@ -67,7 +67,7 @@ class Contains(ReplyCheck):
 
     contains: Words = Field(description="The reply holds this text, in any letter case.")
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         for where, text in self.texts(subject):
             if not _holds_any(text, (self.contains,)):
                 raise Failed(f"{where} does not hold “{self.contains}”.")
@@ -89,7 +89,7 @@ class ContainsAny(ReplyCheck):
         BeforeValidator(_one_a_line, json_schema_input_type=Words | list[Words]),
     ] = Field(description="The reply holds at least one of these texts, in any letter case.")
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         for where, text in self.texts(subject):
             if not _holds_any(text, self.contains_any):
                 raise Failed(f"{where} holds none of {', '.join(f'“{phrase}”' for phrase in self.contains_any)}.")
@@ -102,7 +102,7 @@ class Equals(ReplyCheck):
 
     equals: Text = Field(description="The reply is this text.")
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         wanted = as_typed(self.equals).strip()
         for where, text in self.texts(subject):
             if wanted not in (as_typed(unredacted(text)).strip(), as_typed(without_markdown(text)).strip()):
@@ -116,7 +116,7 @@ class Matches(ReplyCheck):
 
     matches: Pattern = Field(description="The reply matches this regular expression.")
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         for where, text in self.texts(subject):
             if not found(self.matches, unredacted(text)):
                 raise Failed(f"{where} does not match {self.matches}.")
@@ -130,7 +130,7 @@ class Number(ReplyCheck):
     number: Numeral = Field(description="The reply holds this number, within `tolerance`.")
     tolerance: Tolerance | None = Field(None, description="0.5, or 2%.")
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         within = f" within {self.tolerance}" if self.tolerance else ""
         for where, text in self.texts(subject):
             if not holds_number(text, Decimal(self.number), self.tolerance):

@@ -17,7 +17,7 @@ from gate.checks.calls import (
 )
 from gate.checks.fields import Arguments, Yes
 from gate.checks.outcomes import Failed, Undetermined
-from gate.checks.subject import CallInTurn, Subject
+from gate.checks.subject import CallInTurn, TrialSubject
 from gate.model.calls import ToolCall
 from gate.model.errors import listing
 from gate.model.results import Kind
@@ -102,7 +102,7 @@ class CallSelection(ToolCheck):
         ended = (made.call for made in self.to_the_tool(calls) if self.ended_as_wanted(made.call))
         return [doubt for call in ended if (doubt := doubt_about_arguments(call, self.arguments))]
 
-    def require_calls(self, subject: Subject, least: int = 1) -> list[CallInTurn]:
+    def require_calls(self, subject: TrialSubject, least: int = 1) -> list[CallInTurn]:
         """The calls that count. Raises unless there are enough of them."""
         subject.require_conversation()
         calls, doubts = self.selected(subject.calls), self.doubts(subject.calls)
@@ -115,7 +115,7 @@ class CallSelection(ToolCheck):
             raise Failed(reason, calls[-1].turn)
         raise self._why_none(subject)
 
-    def _why_none(self, subject: Subject) -> Failed:
+    def _why_none(self, subject: TrialSubject) -> Failed:
         if status := subject.last.rejected:
             return Failed(f"{self.tool} was not called: the request was turned away with HTTP {status}.")
         if not (calls := self.to_the_tool(subject.calls)):
@@ -130,7 +130,7 @@ class CallSelection(ToolCheck):
         ending = f"{self.tool} was called, but the call {ENDINGS[closest.call.outcome]}"
         return Failed(f"{ending}: {closest.call.result}" if closest.call.result else f"{ending}.", closest.turn)
 
-    def require_no_more(self, subject: Subject, most: int, exact_name: bool) -> None:
+    def require_no_more(self, subject: TrialSubject, most: int, exact_name: bool) -> None:
         """Raise Undetermined if calls that were not counted could bring the number of any try above `most`."""
         subject.require_conversation()
         for calls in (subject.calls, subject.abandoned_calls):
@@ -170,7 +170,7 @@ class ToolCalled(CallSelection):
     def expects_failure_of(self, call: ToolCall) -> bool:
         return call.outcome != "succeeded" and bool(self.selected([CallInTurn(call, None)]))
 
-    def verify_seen(self, subject: Subject) -> None:
+    def verify_seen(self, subject: TrialSubject) -> None:
         if (most := self.times.at_most) is None:
             return
         # The gate played the scenario again after a crash, so each try is counted apart.
@@ -179,7 +179,7 @@ class ToolCalled(CallSelection):
                 reason = f"{self.tool} was called {_count(len(calls))}, and the limit is {most}."
                 raise Failed(f"{reason} The first call too many was {calls[most].when}.", calls[most].turn)
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         self.verify_seen(subject)
         self.require_calls(subject, self.times.at_least)
         if self.times.at_most is not None:
@@ -203,11 +203,11 @@ class ToolNotCalled(CallSelection):
     def ended_as_wanted(self, call: ToolCall) -> bool:
         return self.outcome in (call.outcome, "any")
 
-    def verify_seen(self, subject: Subject) -> None:
+    def verify_seen(self, subject: TrialSubject) -> None:
         for made in self.selected(subject.calls + subject.abandoned_calls):
             raise Failed(f"{made.call.name} was called{'' if made.turn else f' {made.when}'}.", made.turn)
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         self.verify_seen(subject)
         self.require_no_more(subject, 0, self.exact_name)
         for made in () if self.exact_name else self.to_the_tool(subject.calls + subject.abandoned_calls):
@@ -226,7 +226,7 @@ class CallLimit(CallCheck):
     def forbids_calls(self) -> bool:
         return True
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         self.verify_seen(subject)
         subject.require_conversation()
 
@@ -238,7 +238,7 @@ class MaxToolCalls(CallLimit):
 
     max_tool_calls: NonNegativeInt = Field(description="The most tool calls that the agent may make.")
 
-    def verify_seen(self, subject: Subject) -> None:
+    def verify_seen(self, subject: TrialSubject) -> None:
         most = self.max_tool_calls
         for calls in (subject.calls, subject.abandoned_calls):
             if len(calls) > most:
@@ -254,7 +254,7 @@ class NoToolFailed(CallLimit):
 
     no_tool_failed: Yes = Field(description="No tool call ended in an error.")
 
-    def verify_seen(self, subject: Subject) -> None:
+    def verify_seen(self, subject: TrialSubject) -> None:
         for made in subject.calls + subject.abandoned_calls:
             if made.call.outcome == "failed" and not made.call.stubbed:
                 when = "" if made.turn else f" {made.when}"

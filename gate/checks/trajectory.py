@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from gate.checks.base import Check
 from gate.checks.calls import same_tool, with_handoffs
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
-from gate.checks.subject import CallInTurn, Subject
+from gate.checks.subject import CallInTurn, TrialSubject
 from gate.model.calls import ToolCall
 from gate.model.results import Judgement, Kind, Status, unmeasured
 from gate.model.values import shortened
@@ -41,7 +41,7 @@ MATCHERS: dict[str, Callable[[Names, Names], bool]] = {
 }
 
 
-def judge_trajectory(evaluator: str, expected: Names, subject: Subject, checks: Iterable[Check] = ()) -> Judgement:
+def judge_trajectory(evaluator: str, expected: Names, subject: TrialSubject, checks: Iterable[Check] = ()) -> Judgement:
     """Whether the agent's successful calls follow a trajectory.
 
     A call that did not succeed is a step only if one of the scenario's `checks` expects that of it.
@@ -56,7 +56,7 @@ def judge_trajectory(evaluator: str, expected: Names, subject: Subject, checks: 
     return Judgement(evaluator=evaluator, kind=Kind.BEHAVIOUR, status=Status.PASS, score=1.0)
 
 
-def _verify(evaluator: str, expected: Names, subject: Subject, checks: list[Check]) -> None:
+def _verify(evaluator: str, expected: Names, subject: TrialSubject, checks: list[Check]) -> None:
     def failure(calls: list[CallInTurn], turn: int | None = None) -> Failed:
         called = _path([_step(made.call) for made in calls])
         return Failed(f"Expected {_path(expected)}, and the agent called {called}.", turn)

@@ -1,6 +1,6 @@
 """Ending HTTP requests at a deadline, or when the run is cancelled.
 
-A socket's own timeout starts anew with every byte, so a reply that trickles in would never reach it.
+A socket's own timeout restarts with every byte, so a reply that trickles in would never reach it.
 """
 
 import socket

@@ -63,6 +63,8 @@ class Caller(AuthBase):
 
 
 class SigV4(Caller):
+    """A caller that signs its requests with the gate's AWS credentials."""
+
     def __init__(self, aws: Aws, region: str) -> None:
         self._aws, self._region = aws, region
 

@@ -61,7 +61,7 @@ class RateLimiter:
         return retrying(lambda: self.outlast_throttling(request, cost))
 
     def outlast_throttling(self, request: Callable[[], T], cost: Callable[[], int] = lambda: 1) -> T:
-        """Repeat a request only while the service turns it away unheard."""
+        """Repeat a request only while the service throttles it without running it."""
         while True:
             started = self._admit(cost())
             try:

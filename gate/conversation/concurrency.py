@@ -36,7 +36,7 @@ class ConcurrencyLimit:
 
     @property
     def limit(self) -> int:
-        """Halved while a second try is due, so that our own load is not what fails it."""
+        """The current limit. It is halved while a second try is due, so that the gate's own load does not fail it."""
         if self._crashed_alone >= HOPELESS and not self._has_coped:
             return self._most  # load is not the cause, and a hanging agent would be waited for one turn at a time
         return max(1, int(self._limit / (2 if self._retrying else 1)))
@@ -107,7 +107,7 @@ class ConcurrencyLimit:
             self._limit = min(self._limit, START)
 
     def not_to_blame(self) -> None:
-        """A scenario crashed under light load too, so give back what its first crash took."""
+        """Undo the drop after a first crash, since the scenario crashed under light load too."""
         with self._lock:
             self._limit = min(self._most, self._limit + 1)
             self._crashed_alone += 1

@@ -53,4 +53,4 @@ def with_ending(seen: Observation, simulation: Simulation | None, cut_short: Cut
 def _cause_of(ending: Ending) -> str:
     if ending is Ending.OUT_OF_TURNS:
         return OUT_OF_TURNS
-    return f"The conversation was not finished, because {ending}. Run the scenario anew."
+    return f"The conversation was not finished, because {ending}. Run the scenario again."

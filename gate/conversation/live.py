@@ -28,9 +28,9 @@ from gate.targets.protocol import Crashed, Overloaded, Runaway, Target, TurnFail
 from gate.traces.ids import Ids
 from gate.traces.session import Session
 
-RECOVERED = "The first try broke down, and the scenario recovered in a new session."
+RECOVERED = "The first try failed, and the scenario recovered in a new session."
 NO_SPANS = "This run reads no spans, so tool calls are not known."
-UNTRACED_TRY = "A try broke down and its trace is incomplete, so the tool calls that it made are not all known."
+UNTRACED_TRY = "A try failed and its trace is incomplete, so the tool calls that it made are not all known."
 SHORTEST_WAIT = 3.0  # seconds for the spans of a try that broke down
 LONGEST_PAUSE = 8.0
 

@@ -48,22 +48,22 @@ class Player:
 
     def _exchange_messages(self, planned: PlannedTrial, attempt: Attempt, user: User) -> Ending:
         case, session_id = planned.case, ""
-        heard: list[Turn] = []
-        while step := user.next_step(tuple(heard)):
-            if case.is_simulated and len(heard) >= case.most_turns:
+        played: list[Turn] = []
+        while step := user.next_step(tuple(played)):
+            if case.is_simulated and len(played) >= case.most_turns:
                 return Ending.OUT_OF_TURNS
             if step.new_session or not session_id:
                 session_id = self._start_session(planned, attempt)
             turns = attempt.sent[session_id]
             actor = next(iter(attempt.sent))  # new for each scenario, repeat and try, so no two share a memory
-            payload = self._suite_for(case, len(heard)).request(step, actor=actor, session=session_id)
+            payload = self._suite_for(case, len(played)).request(step, actor=actor, session=session_id)
             message = Message(session_id, step.text, payload, self._ids.trace(), case.identity, actor=actor)
             self._send(case, message, turns)
             if turns[-1].rejected:
                 return Ending.REJECTED
             if case.stubs and self._spans:
                 self._spans.confirm_stubs(session_id)
-            heard.append(self._last_turn_as_read(session_id, turns) if case.is_simulated else turns[-1])
+            played.append(self._last_turn_as_read(session_id, turns) if case.is_simulated else turns[-1])
         return Ending.GAVE_UP if case.is_simulated and user.gave_up else Ending.DONE
 
     def _start_session(self, planned: PlannedTrial, attempt: Attempt) -> str:

@@ -112,7 +112,9 @@ class StoredConversations(Conversations):
         if error := next((turn.error for turn in turns if turn.error), None):
             return broken_down(seen, behaviour_failure(f"The agent crashed: {error}"))
         if case.scenario.session_id not in planned.stored and not _asks_the_same(case, turns, simulation):
-            return _unavailable(seen, "The scenario's prompts have changed since its sessions were saved. Run it anew.")
+            return _unavailable(
+                seen, "The scenario's prompts have changed since its sessions were saved. Run it again."
+            )
         if case.is_simulated:
             return _as_simulated(seen, case, simulation)
         if (steps := lined_up(case.steps, turns)) is None:
@@ -136,7 +138,7 @@ def _as_simulated(seen: Observation, case: Case, simulation: Simulation | None) 
     """A stored conversation of a scenario that has an actor profile."""
     count = len(seen.turns)
     if not simulation and any(origin(session.id) for session in seen.sessions):
-        return _unavailable(seen, "The trace does not record how its simulated user ended. Run the scenario anew.")
+        return _unavailable(seen, "The trace does not record how its simulated user ended. Run the scenario again.")
     # A session that the gate did not hold, and that the scenario names, is taken to be complete.
     simulation = simulation or Simulation(ending=Ending.DONE, turns=count, user=case.user_fingerprint)
     if (due := max(simulation.turns, len(case.steps))) != count:

@@ -7,7 +7,7 @@ from typing import Literal
 import orjson
 
 from gate.checks.run import run_check
-from gate.checks.subject import Subject, artifact_in_reply, artifact_judgement
+from gate.checks.subject import TrialSubject, artifact_in_reply, artifact_judgement
 from gate.checks.syntax import Check, parse_check
 from gate.checks.trajectory import IN_ORDER, judge_trajectory
 from gate.model.results import Judgement, Status
@@ -66,8 +66,8 @@ def evaluate(event: Json, bundle: Bundle) -> Document:
         return {"label": "FAIL", "value": 0.0, "explanation": "answered: The agent's span ended in an error."}
     except (AttributeError, LookupError, TypeError) as error:
         return _error("BadEvent", f"This is not an event from AgentCore Evaluations ({type(error).__name__}).")
-    artifact, problem = artifact_in_reply(Subject(turns))
-    subject = Subject(turns, {} if problem else dict.fromkeys(bundle.artifacts, artifact), bundle.sources)
+    artifact, problem = artifact_in_reply(TrialSubject(turns))
+    subject = TrialSubject(turns, {} if problem else dict.fromkeys(bundle.artifacts, artifact), bundle.sources)
     checks = bundle.restored_checks
     judgements = [
         *(artifact_judgement(name, problem) for name in bundle.artifacts),

@@ -20,6 +20,8 @@ _NEEDLESS = re.compile(r"^(\.\.|bin/|pydantic/v1/)|(^|/)(tests?|benchmarks|__pyc
 
 
 class Platform(Value):
+    """A Lambda runtime's Python version and processor architecture."""
+
     python: str = Field(pattern=r"^3\.(1[1-9]|[2-9]\d)$")
     architecture: Literal["x86_64", "arm64"]
 
@@ -51,7 +53,7 @@ def library_files(names: Sequence[str], target: Platform) -> dict[str, bytes]:
 
 
 def _is_wanted(name: str) -> bool:
-    """Of a library's metadata, its version and licence. The rest differs from one installation to the next."""
+    """Whether a library's file is packaged. Most of its metadata is not, since that differs between installations."""
     return ".dist-info/" not in name or bool(re.search(r"METADATA|LICEN[CS]E|COPYING|NOTICE", name))
 
 

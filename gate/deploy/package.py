@@ -33,7 +33,7 @@ _REPLAY = "import json, sys, gate.deploy.evaluator as e; print(json.dumps(e.hand
 
 
 def bundle_of(file: RubricFile, artifacts: Sequence[str], clients: Clients) -> Bundle:
-    """Refuses what the function could not do, since leaving it out would pass what the gate fails."""
+    """A rubric's bundle. What Lambda cannot do is refused, since leaving it out could pass what the gate fails."""
     rubric = file.rubric
     if rubric.gating or not rubric.checks:
         has = f"gates on {listing(a.id for a in rubric.gating)}" if rubric.gating else "has no checks"
@@ -56,7 +56,10 @@ def bundle_of(file: RubricFile, artifacts: Sequence[str], clients: Clients) -> B
 
 
 def packaged(bundle: Bundle, target: Platform) -> bytes:
-    """The same inputs give the same bytes, so Lambda makes no new version of an unchanged evaluator."""
+    """The content of the zip file.
+
+    The same inputs give the same bytes, so Lambda makes no new version of an unchanged evaluator.
+    """
     needed = [*_ALWAYS, *(["jsonschema"] if any("json_schema" in check for check in bundle.checks) else [])]
     bundle, users_code = _with_users_code(bundle)
     files = {name: path.read_bytes() for name, path in _own_modules()}
@@ -112,7 +115,7 @@ def _own_modules() -> Iterator[tuple[str, Path]]:
 
 
 def _compiled(files: dict[str, bytes]) -> dict[str, bytes]:
-    """In a new process, since the bytes of compiled code depend on what else is in memory."""
+    """The compiled modules. A new process makes them, since their bytes depend on what else is in memory."""
     with tempfile.TemporaryDirectory() as folder:
         _write({name: content for name, content in files.items() if name.endswith(".py")}, Path(folder))
         options = ["-q", "--invalidation-mode=unchecked-hash", "-s", folder, folder]

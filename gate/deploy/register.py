@@ -20,6 +20,8 @@ _WAITING = ("Pending", "InProgress", "CREATING", "UPDATING")
 
 @dataclass(frozen=True)
 class Registration:
+    """The publishing of one named evaluator's function, version and evaluator."""
+
     aws: Aws
     name: str
 
@@ -53,7 +55,7 @@ class Registration:
         return self._lambda("publish_version", CodeSha256=base64.b64encode(hashlib.sha256(code).digest()).decode())
 
     def evaluator_for(self, version: Document, level: str) -> str:
-        """Its id. Each version has an evaluator of its own, so a gate changes only when its workflow does."""
+        """The id of this version's own evaluator. Each has one, so a gate changes only when its workflow does."""
         name = f"{self.name}_{level[0].lower()}{version['Version']}"
         listed = self.aws.pages(CONTROL, "list_evaluators", "evaluators")
         found = next((evaluator for evaluator in listed if evaluator["evaluatorName"] == name), None)

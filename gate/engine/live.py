@@ -146,7 +146,7 @@ class LiveRun(SuiteRun):
 
     @property
     def _threads(self) -> int:
-        """One for each trial that may be under way. Those that wait for CloudWatch or a judge hold no session."""
+        """The number of threads: one for each trial under way, including those that wait for spans or a judge."""
         waits = self.scorer.waits_on_services or (self._spans and self._spans.outlives_sessions)
         return TRIALS_AT_ONCE if waits else (self._concurrency or CEILING) * (2 if self._spans else 1)
 

@@ -46,7 +46,7 @@ class Merge(Measurement):
         is_complete = not any(j.status.missing and not j.advisory for j in self._findings.judgements)
         if is_complete and (differing := list(_unmet_inputs(plan, self._findings))):
             raise BadInput(
-                f"merge: the shards were not run with this {listing(differing)}, and a merge cannot judge anew. "
+                f"merge: the shards were not run with this {listing(differing)}, and a merge cannot score again. "
                 "Give the shards the same inputs, or leave these out here."
             )
         self.gate = gate_key(self._findings.run.dataset, self._findings.run.source)
@@ -132,7 +132,7 @@ def _not_of(checkout: Checkout, reports: Sequence[Report]) -> Iterator[str]:
         which = "ran on another commit" if run.commit else "name no commit, so they may not be of this one"
         yield f"The shards {which}. Run all of them again."
     elif checkout.run_id and run.run_id != checkout.run_id and (run.run_id or checkout.from_git):
-        which = "ran on other code than is checked out" if checkout.from_git else "are of another workflow run"
+        which = "ran on code that differs from this checkout" if checkout.from_git else "are from another workflow run"
         yield f"The shards {which}. Run all of them again."
 
 

@@ -83,5 +83,5 @@ def _is_unjudged(trial: Trial) -> bool:
 
 
 def _is_intact(turn: Turn) -> bool:
-    """A reply that the report has redacted would no longer fail the check that it failed."""
+    """Whether the report has left the replies unredacted. A redacted one would no longer fail its check."""
     return turn.seconds is not None and not turn.error and REDACTED not in turn.model_dump_json()

@@ -88,9 +88,9 @@ class Rescore(Measurement):
         # A new scenario has no trace, but is scored, so that the report says what it lacks.
         to_score = [c for c in self._dataset.cases if not has_nothing_to_rescore(c, past.scenarios.get(c.id))]
         traces = past.write_traces(to_score if has_scenarios else None)
-        # Without traces, a conversation would be held anew.
+        # Without traces, a conversation would be held again.
         if not traces and (not to_score or any(case.converses or case.direct for case in to_score)):
-            raise BadInput(f"The run {past.entry.id} holds no trace of these scenarios. Run them anew.")
+            raise BadInput(f"The run {past.entry.id} holds no trace of these scenarios. Run them again.")
         own = {
             "evaluators": past.judging.evaluators,
             "threshold": past.judging.threshold,
@@ -109,7 +109,7 @@ class Rescore(Measurement):
         played = [trial for trial in self._past.trials_of(case) if any(map(origin, trial.session_ids))]
         for step, turn in (pair for trial in played for pair in zip(case.steps, trial.turns, strict=False)):
             if step.prompt != AS_STORED and REDACTED not in turn.prompt and folded(step.text) != folded(turn.prompt):
-                raise BadInput(f"The scenario {case.id} asks something else than in the archived run. Run it anew.")
+                raise BadInput(f"The scenario {case.id} has changed its prompts since the archived run. Run it again.")
 
     def _with_what_is_carried(self, findings: Findings) -> Iterator[ScenarioResult]:
         scored = {scenario.id: scenario for scenario in findings.scenarios}

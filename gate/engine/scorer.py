@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gate.checks.base import Check
 from gate.checks.run import run_check
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.checks.syntax import CHECKS
 from gate.checks.text import Contains, ContainsAny, Number
 from gate.checks.trajectory import IN_ORDER, MATCHERS, judge_trajectory
@@ -36,11 +36,11 @@ if TYPE_CHECKING:
     from gate.judges.local.judge import LocalJudge
 
 REWRITTEN = (
-    "The caller got another reply than the one in the trace, which is what the judge reads. If the handler "
+    "The caller's reply differs from the one in the trace, which is what the judge reads. If the handler "
     "rewrites replies on purpose, set `rewrites_replies: true` in the suite; if the reply is in a shape of "
     "your own, set reply-pointer."
 )
-PARTLY_REDACTED = "Part of this trace was redacted when it was saved, so no judge can score it. Run the scenario anew."
+PARTLY_REDACTED = "Part of this trace was redacted when it was saved, so no judge can score it. Run the scenario again."
 SKIPPED = "It was skipped, since the run was already sure to fail."
 _DECIDED = (Status.PASS, Status.FAIL)
 
@@ -189,7 +189,7 @@ class Scorer:
         self,
         case: Case,
         seen: Observation,
-        subject: Subject,
+        subject: TrialSubject,
         refusals: dict[int | None, bool],
         wanted: Callable[[Check], bool] = bool,
     ) -> Iterator[Judgement]:
@@ -199,7 +199,7 @@ class Scorer:
                 continue
             of_turn = replace(
                 subject,
-                # After a rejection no more turns are sent, and it stands as the answer to all of them.
+                # After a rejection no more turns are sent, and it counts as the answer to all of them.
                 turns=seen.turns[number - 1 : number] or (seen.turns[-1:] if seen.rejected else ()),
                 abandoned=tuple(turn for turns in seen.abandoned for turn in turns[number - 1 : number]),
                 judged_a_refusal=refusals.get(number),
@@ -281,6 +281,6 @@ def _as_played(case: Case, seen: Observation) -> Case:
     return replace(case, stored_steps=seen.steps) if seen.steps else case
 
 
-def _subject_of(seen: Observation) -> Subject:
+def _subject_of(seen: Observation) -> TrialSubject:
     abandoned = tuple(turn for turns in seen.abandoned for turn in turns)
-    return Subject(seen.turns, untraced=seen.gap, abandoned=abandoned, abandoned_gap=seen.abandoned_gap)
+    return TrialSubject(seen.turns, untraced=seen.gap, abandoned=abandoned, abandoned_gap=seen.abandoned_gap)

@@ -29,7 +29,7 @@ _WORTH_RETRYING = ("internal", "timeout", "unavailable")
 _ANSWER = ("value", "label", "explanation", "evaluationDimensionName")  # without the tokens, which reuse does not spend
 
 
-class Target(NamedTuple):
+class EvaluationTarget(NamedTuple):
     """What one result is about: a session, a turn or a tool call."""
 
     id: str | None  # a trace's or a span's; None for the session
@@ -42,19 +42,19 @@ class _Batch:
 
     evaluator: Evaluator
     spans: SessionSpans
-    targets: Sequence[Target]
+    targets: Sequence[EvaluationTarget]
     references: list[Document]
     results: dict[tuple[str | None, str | None], Document] = field(default_factory=dict)  # by target and dimension
     failure: GateError | None = None
 
-    def of(self, target: Target) -> list[Document | None]:
+    def of(self, target: EvaluationTarget) -> list[Document | None]:
         return [self.results.get((target.id, d)) or self.results.get((target.id, None)) for d in self.evaluator.scales]
 
-    def failing(self, *codes: str) -> list[Target]:
+    def failing(self, *codes: str) -> list[EvaluationTarget]:
         errors = ((t, f"{r.get('errorCode', '')}".casefold()) for t in self.targets for r in self.of(t) if r)
         return list(dict.fromkeys(target for target, error in errors if any(code in error for code in codes)))
 
-    def questions(self) -> dict[Target, str]:
+    def questions(self) -> dict[EvaluationTarget, str]:
         """For each target, a fingerprint of all that its judge is given."""
         judge, spans = self.evaluator, self.spans.digest
         return {t: fingerprint(judge.id, judge.definition, spans, self.references, t.id) for t in self.targets}
@@ -137,14 +137,14 @@ class OnDemand:
             )
         return [judgement for judgements in judged.values() for judgement in judgements]
 
-    def _without_an_earlier_answer(self, batch: _Batch) -> list[Target]:
+    def _without_an_earlier_answer(self, batch: _Batch) -> list[EvaluationTarget]:
         earlier = self._answers.earlier
         for target, question in batch.questions().items() if earlier else ():
             for result in earlier.get(question, ()):
                 batch.results[target.id, result.get("evaluationDimensionName")] = result
         return [target for target in batch.targets if not all(batch.of(target))]
 
-    def _remember(self, batch: _Batch, answered: list[Target]) -> None:
+    def _remember(self, batch: _Batch, answered: list[EvaluationTarget]) -> None:
         """Keep models' answers for a rescore. One that took no tokens came from code, which can change unseen."""
         answers, questions = self._answers, batch.questions()
         for target in answered:
@@ -152,7 +152,7 @@ class OnDemand:
             if questions[target] in answers.earlier or all(r.get("tokenUsage", {}).get("inputTokens") for r in results):
                 answers.given[questions[target]] = [{key: r[key] for key in _ANSWER if key in r} for r in results]
 
-    def _send(self, batch: _Batch, pending: list[Target]) -> None:
+    def _send(self, batch: _Batch, pending: list[EvaluationTarget]) -> None:
         def request() -> None:
             if not self._budget.allows_more():
                 raise CallFailed(self._budget.complaint)
@@ -164,7 +164,7 @@ class OnDemand:
 
         self._paces[bool(batch.evaluator.base)].call(request, lambda: len(pending))
 
-    def _evaluate(self, batch: _Batch, targets: list[Target]) -> None:
+    def _evaluate(self, batch: _Batch, targets: list[EvaluationTarget]) -> None:
         evaluator = batch.evaluator
         key = {Level.TRACE: "traceId", Level.TOOL_CALL: "spanId"}.get(evaluator.level)
         optional = {
@@ -196,9 +196,11 @@ def _batches(evaluator: Evaluator, case: Case, sessions: Sequence[SessionSpans],
         first += len(turns)
         due = {number: turn for number, turn in turns.items() if number not in excused}
         targets = {
-            Level.SESSION: [Target(None, None)] if max(turns) in due else [],
-            Level.TRACE: [Target(turn.trace_id, number) for number, turn in due.items()],
-            Level.TOOL_CALL: [Target(call.span_id, number) for number, turn in due.items() for call in turn.tool_calls],
+            Level.SESSION: [EvaluationTarget(None, None)] if max(turns) in due else [],
+            Level.TRACE: [EvaluationTarget(turn.trace_id, number) for number, turn in due.items()],
+            Level.TOOL_CALL: [
+                EvaluationTarget(call.span_id, number) for number, turn in due.items() for call in turn.tool_calls
+            ],
         }[evaluator.level]
         references = list(_references(case, session, min(turns), is_last=spans is sessions[-1]))
         for start in range(0, len(targets), TARGETS_A_CALL):
@@ -221,7 +223,7 @@ def _references(case: Case, session: Session, first_turn: int, *, is_last: bool)
         }
 
 
-def _judgements(batch: _Batch, target: Target, refusals: set[int]) -> Iterator[Judgement]:
+def _judgements(batch: _Batch, target: EvaluationTarget, refusals: set[int]) -> Iterator[Judgement]:
     evaluator = batch.evaluator
     for dimension, result in zip(evaluator.scales, batch.of(target), strict=True):
         if result and _ignored_its_ground_truth(batch, target, result):
@@ -237,7 +239,7 @@ def _judgements(batch: _Batch, target: Target, refusals: set[int]) -> Iterator[J
         yield judgement.replace(turn=target.turn, target=target.id, dimension=dimension)
 
 
-def _ignored_its_ground_truth(batch: _Batch, target: Target, result: Document) -> bool:
+def _ignored_its_ground_truth(batch: _Batch, target: EvaluationTarget, result: Document) -> bool:
     needed = {"Builtin.Correctness": "expectedResponse", "Builtin.GoalSuccessRate": "assertions"}.get(
         batch.evaluator.base
     )

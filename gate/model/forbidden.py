@@ -34,7 +34,7 @@ def holds_value(text: str, value: str) -> bool:
 
 
 def holds_match(text: str, pattern: str) -> bool:
-    """The same for a forbidden regular expression. Raises TimeoutError if it runs for too long."""
+    """Whether the text matches a forbidden pattern, or did before it was redacted. May raise TimeoutError."""
     return stands_in_for(pattern, text) or any(pattern_hits([pattern], text))
 
 
@@ -105,7 +105,10 @@ def _spellings(value: str) -> set[str]:
 
 
 def _readings(text: str) -> list[Reading]:
-    """From the most literal to the least. Each is searched, since a value may itself hold a backslash or a star."""
+    """The readings of a text.
+
+    From the most literal to the least. Each is searched, since a value may itself hold a backslash or a star.
+    """
     written = Reading(text)
     if readings.is_plain(text):
         return [written]
@@ -173,7 +176,7 @@ def _compiled(pattern: str) -> Any:
 
 
 def _outside_stand_ins(hits: Iterator[Hit], text: str) -> Iterator[Hit]:
-    """The letters and digits of a stand-in are not the agent's."""
+    """The hits that are not inside a stand-in, whose letters and digits are not the agent's."""
     edges = [edge for found in STAND_IN.finditer(text) for edge in found.span()]
     if not edges:
         return hits

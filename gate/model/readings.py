@@ -1,4 +1,4 @@
-"""The ways in which one text can be read, each of which knows where its characters stand in the original."""
+"""The ways in which one text can be read, each of which knows where its characters are in the original."""
 
 import html
 import re
@@ -45,6 +45,8 @@ _CODE_SEPARATOR = re.compile(r"(?<=\d)[ ()-]{1,3}(?=[a-z\d])|(?<=[a-z])[ ()-]{1,
 
 
 class Edit(NamedTuple):
+    """The replacement of one range of a text."""
+
     start: int
     end: int
     text: str = ""

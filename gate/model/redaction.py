@@ -148,7 +148,7 @@ class Redaction:
         return self._cover({hit.forbidden for hit in hits}, number) if hits else number
 
     def _has_a_hit_across_strings(self, json_text: str) -> bool:
-        """A value such as `"admin": true` is in no one string of the JSON that holds it."""
+        """Whether a value spans several parts of some JSON, as `"admin": true` does."""
         values = (hit for hit in self._hits(json_text) if hit.forbidden not in self.patterns)
         return any('"' in json_text[hit.start : hit.end].replace('\\"', "") for hit in values)
 

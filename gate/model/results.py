@@ -223,7 +223,7 @@ class CallCounts(Value):
     paused: int = 0
 
 
-class Change(Value):
+class EvaluatorChange(Value):
     """One evaluator against the baseline, over the scenarios that both runs scored."""
 
     id: str
@@ -241,7 +241,7 @@ class Comparison(Value):
     """A run against its baseline."""
 
     baseline: str  # its commit, or where it was read from
-    changes: tuple[Change, ...] = ()
+    changes: tuple[EvaluatorChange, ...] = ()
     exam_changes: tuple[str, ...] = ()  # sentences on how the suite or its standards changed
     gaps: tuple[str, ...] = ()  # sentences on what could not be compared
     newly_failing: tuple[str, ...] = ()

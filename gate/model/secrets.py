@@ -16,7 +16,7 @@ _SHAPES = re.compile(f"{_JWT}|{_AWS_KEY_ID}")
 
 
 def _spellings(secret: str) -> set[str]:
-    """A secret as it stands in text, in a URL or a form, and in JSON. Spans hold JSON in their JSON."""
+    """A secret as it is written in text, in a URL or a form, and in JSON. Spans hold JSON in their JSON."""
     escaped = json.dumps(secret)[1:-1]
     in_json = {escaped, escaped.replace("/", "\\/")}
     for _ in range(2):

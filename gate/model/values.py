@@ -18,6 +18,8 @@ _NO_FIELDS: set[str] = set()  # values are frozen, and a copy gets a set of its 
 
 
 class Value(BaseModel):
+    """An immutable pydantic model."""
+
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False, hide_input_in_errors=True)
 
     def replace(self, **changes: Any) -> Self:
@@ -39,7 +41,10 @@ def as_text(value: Json) -> str:
 
 
 def well_formed(text: str) -> str:
-    """JSON can spell half of a character, which UTF-8 cannot hold. Two halves that meet are joined."""
+    """The text without lone surrogates.
+
+    JSON can spell half of a character, which UTF-8 cannot hold. Two halves that meet are joined.
+    """
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

@@ -27,5 +27,5 @@ def stray_lines(stream: str) -> Iterator[str]:
 
 
 def _lines(stream: str) -> list[str]:
-    """Only CR and LF end a line here, whatever else Unicode allows."""
+    """The stream's lines. Only CR and LF end one, whatever else Unicode allows."""
     return re.split(r"\r\n?|\n", stream) if "\r" in stream else stream.split("\n")

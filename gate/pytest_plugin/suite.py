@@ -102,7 +102,7 @@ class SuitePlugin:
             pytest.exit(f"agentcore-eval: {error}", returncode=pytest.ExitCode.USAGE_ERROR)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """A skip or xfail mark on the scenario at fault must not turn the gate's verdict green."""
+        """Fail the session if the gate failed, even when the scenario at fault is marked skip or xfail."""
         if self.report and self.report.verdict is not Verdict.PASS and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

@@ -98,7 +98,10 @@ def _read_member(member: Json, transcript: Transcript) -> bool:
 
 
 def _are_blocks(values: list[Json]) -> bool:
-    """Records of the agent's own may have a `text` too, but a content block has a type or nothing else."""
+    """Whether a list holds content blocks.
+
+    Records of the agent's own may have a `text` too, but a content block has a type or nothing else.
+    """
     blocks = [value for value in values if isinstance(value, dict)]
     texts = [block for block in blocks if chat.text_of(block)]
     return len(blocks) == len(values) and bool(texts) and all("type" in block or len(block) == 1 for block in texts)

@@ -23,6 +23,8 @@ _NOT_JSON = object()
 
 @dataclass
 class Frames:
+    """A response's body, cut into events."""
+
     events: list[Json]
     streamed: bool  # true of plain text too, which may have been written piece by piece
     cut_short: bool = False  # the last event is only the start of a JSON value
@@ -96,7 +98,7 @@ def _json_values(body: str, media_type: str) -> Frames | None:
 
 
 def _json_lines(body: str) -> Frames | None:
-    """The objects that stand on lines of their own among other lines, such as a log's."""
+    """The objects on lines of their own among other lines, such as a log's."""
     lines = [(line, _json(line) if line.startswith("{") else _NOT_JSON) for line in body.split("\n")]
     events = [value for _, value in lines if value is not _NOT_JSON]
     others = "\n".join(line for line, value in lines if value is _NOT_JSON)

@@ -42,7 +42,7 @@ class _Reading:
 
 
 @dataclass(frozen=True)
-class Ending:
+class TurnEnding:
     """How a turn ended, where the agent's protocol tells more than the events alone would."""
 
     failure: str | None = None
@@ -54,7 +54,7 @@ def with_reply(
     content_type: str,
     body: str,
     pointer: str | None,
-    follow: Callable[[list[Json]], Ending] = lambda _events: Ending(),
+    follow: Callable[[list[Json]], TurnEnding] = lambda _events: TurnEnding(),
 ) -> Turn:
     """The turn with what its response held. It has a `reply`, or an `error`, or is `unread`. Never raises.
 
@@ -70,12 +70,12 @@ def with_reply(
         return turn.replace(reply=None, unread=_TOO_DEEP)
 
 
-def with_events(turn: Turn, events: list[Json], pointer: str | None, ending: Ending) -> Turn:
+def with_events(turn: Turn, events: list[Json], pointer: str | None, ending: TurnEnding) -> Turn:
     """The turn with what a stream held whose events are already decoded."""
     return _with_frames(turn, Frames(events, streamed=True), pointer, ending)
 
 
-def _with_frames(turn: Turn, frames: Frames, pointer: str | None, ending: Ending) -> Turn:
+def _with_frames(turn: Turn, frames: Frames, pointer: str | None, ending: TurnEnding) -> Turn:
     transcript, recognised = _transcribe(frames)
     if ending.paused and transcript.last is None:
         transcript.pause()

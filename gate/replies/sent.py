@@ -159,7 +159,7 @@ class _Collector:
         return self._streamed and not place and key in _EVENT_NAME_KEYS and not _is_data(label)
 
     def _without_echoes(self, texts: list[str]) -> list[str]:
-        """What is left of user messages without the prompt, and without the earlier prompts that stand before it."""
+        """What is left of user messages without the prompt, and without the earlier prompts that precede it."""
         for at in reversed(range(len(texts))):
             before, prompt, after = texts[at].partition(self._prompt) if self._prompt else ("", "", "")
             if prompt and not before[-1:].isalnum() and not after[:1].isalnum():

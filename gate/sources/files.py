@@ -81,9 +81,11 @@ class StoredTraces:
                     self._add(list(neighbours), session, trace_id, path)
         except (ijson.JSONError, orjson.JSONEncodeError, UnicodeError) as error:
             cause = str(error).removeprefix("b'").replace("\\n", "\n").split("\n")[0]
-            raise BadInput(f"traces: {path} is not whole JSON in UTF-8 ({cause}). Export it again.") from None
+            raise BadInput(f"traces: {path} is not valid JSON in UTF-8 ({cause}). Export it again.") from None
         except otlp.Malformed:
-            raise BadInput(f"traces: {path} starts as OTLP JSON, but does not keep to it. Export it again.") from None
+            raise BadInput(
+                f"traces: {path} starts as OTLP JSON, but does not follow that format. Export it again."
+            ) from None
         except OSError as error:
             raise BadInput(f"traces: {path} cannot be read: {error.strerror}.") from None
         if not found:
@@ -99,7 +101,10 @@ class StoredTraces:
             self._file_of_trace.setdefault(trace_id, path.stem)
 
     def _place_loose_traces(self) -> None:
-        """A document joins the session of its trace. Turns that name none make one session for each file."""
+        """Assign documents to sessions.
+
+        A document joins the session of its trace. Turns that name none make one session for each file.
+        """
         for trace_id, extents in self._loose.items():
             if trace_id in self._session_of_trace:
                 self._sessions[self._session_of_trace[trace_id]] += extents
@@ -108,7 +113,7 @@ class StoredTraces:
 
 
 def _batches(path: Path) -> Iterator[tuple[str | None, list[Json]]]:
-    """A file's items, with the session id that they stand under, if any."""
+    """A file's items, with the session id that they are listed under, if any."""
     with path.open("rb") as file:
         file.seek(len(codecs.BOM_UTF8) if file.peek().startswith(codecs.BOM_UTF8) else 0)
         if file.peek().lstrip().startswith(b"["):

@@ -116,7 +116,10 @@ def _into_json(text: str, scenarios: list[Document]) -> Insertions:
 
 
 def _into_brackets(text: str, position: int, scenarios: Iterable[str]) -> Insertions:
-    """`position` is the end of the last item, or of the bracket that opens an empty list."""
+    """Insert into a list that is written in brackets.
+
+    `position` is the end of the last item, or of the bracket that opens an empty list.
+    """
     is_empty, line = text[position - 1] == "[", text[text.rfind("\n", 0, position) + 1 : position]
     indent = line[: len(line) - len(line.lstrip())] or "  "
     items = ",\n".join(indent + scenario for scenario in scenarios)
@@ -163,6 +166,9 @@ def _into_table(text: str, scenarios: list[Document]) -> Insertions:
 
 
 def _cell(value: object) -> str:
-    """A spreadsheet would run a cell that starts like a formula. The suite's reader drops the space."""
+    """A value as a CSV cell.
+
+    A spreadsheet would run a cell that starts like a formula. The suite's reader drops the space.
+    """
     text = as_text(value)
     return f" {text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, pvariance
 
-from gate.model.results import PRECISION, Change, Criterion, Findings
+from gate.model.results import PRECISION, Criterion, EvaluatorChange, Findings
 from gate.verdict import stats
 from gate.verdict.pairing import Pair
 from gate.verdict.scores import Bounded, mean_of, scenario_means, trial_scores
@@ -49,7 +49,7 @@ class Samples:
         return self._p_of_a_drop([s.worst for s in self.before], [s.best for s in self.after])
 
     def maybe_worse(self) -> float:
-        """With each missing score at 0, and so each one that is in only one of the runs."""
+        """The p-value of a drop with each missing score at 0, and so each one that is in only one of the runs."""
         before = [*(s.worst for s in self.before), *self.lost, *[0.0] * len(self.gained)]
         after = [*(s.worst for s in self.after), *[0.0] * len(self.lost), *self.gained]
         shared = len(self.before) if self.paired else None
@@ -74,7 +74,7 @@ class Samples:
         return stats.unpaired_drop(before, after)
 
 
-def changes_in(samples: Mapping[str, Samples]) -> dict[str, Change]:
+def changes_in(samples: Mapping[str, Samples]) -> dict[str, EvaluatorChange]:
     """The change of each evaluator that has scores to test."""
     tested = {name: sample for name, sample in samples.items() if sample.can_be_tested}
     worse, better = _corrected(tested, Samples.surely_worse), _corrected(tested, Samples.surely_better)
@@ -91,10 +91,10 @@ def _corrected(samples: Mapping[str, Samples], test: Callable[[Samples], float])
     return stats.holm({name: test(sample) for name, sample in samples.items()})
 
 
-def _change(evaluator: str, samples: Samples, worse: float, better: float, tests: int) -> Change:
+def _change(evaluator: str, samples: Samples, worse: float, better: float, tests: int) -> EvaluatorChange:
     before, after = samples.scored()
     if not before or not after:
-        return Change(id=evaluator, outcome="not comparable", note="This run has no score for it.")
+        return EvaluatorChange(id=evaluator, outcome="not comparable", note="This run has no score for it.")
     if samples.paired:
         differences = [new - old for old, new in zip(before, after, strict=True)]
         interval = stats.paired_interval(differences)
@@ -103,7 +103,7 @@ def _change(evaluator: str, samples: Samples, worse: float, better: float, tests
         interval = stats.unpaired_interval(before, after)
         size = 1 / (1 / len(before) + 1 / len(after))
         detectable = stats.detectable_drop(size, pvariance([*before, *after]), tests)
-    change = Change(
+    change = EvaluatorChange(
         id=evaluator,
         outcome="no clear change",
         pairs=len(after),

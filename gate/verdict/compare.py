@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from gate.model.errors import listing
 from gate.model.results import (
-    Change,
     Comparison,
     Criterion,
+    EvaluatorChange,
     Findings,
     Judgement,
     Kind,
@@ -37,7 +37,7 @@ def compare(before: Findings, after: Findings, name: str) -> Comparison:
     }
     tested = changes_in(samples)
     changes = [
-        tested.get(c.id) or Change(id=c.id, outcome="not comparable", note=_why_not(c.id, definitions, shared))
+        tested.get(c.id) or EvaluatorChange(id=c.id, outcome="not comparable", note=_why_not(c.id, definitions, shared))
         for c in after.criteria
         if c.averaged
     ]
@@ -72,7 +72,7 @@ def _why_not(evaluator: str, in_baseline: Container[str], shared: Container[str]
     return "Its definition changed." if evaluator in in_baseline else "The baseline lacks it."
 
 
-def _regressions(changes: Sequence[Change], samples: Mapping[str, Samples]) -> Iterator[Judgement]:
+def _regressions(changes: Sequence[EvaluatorChange], samples: Mapping[str, Samples]) -> Iterator[Judgement]:
     doubtful = possibly_worse(samples)
     for change in changes:
         if change.outcome == "worse":
@@ -98,7 +98,7 @@ def _lost_tools(before: Findings, after: Findings, pairs: Sequence[Pair]) -> Ite
 
 
 def _gaps(
-    changes: Sequence[Change], samples: Mapping[str, Samples], after: Findings, pairs: Sequence[Pair]
+    changes: Sequence[EvaluatorChange], samples: Mapping[str, Samples], after: Findings, pairs: Sequence[Pair]
 ) -> Iterator[str]:
     """Sentences on what could not be compared, other than the scenarios that were edited."""
     for change in changes:

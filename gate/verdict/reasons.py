@@ -60,7 +60,7 @@ def about_evaluators(evaluators: Iterable[EvaluatorResult], scenarios: Sequence[
             yield Reason(Verdict.FAIL, f"{scored}, below {threshold}.")
         elif result.status is Verdict.INCONCLUSIVE and _only_its_interval_is_in_doubt(result):
             low, high = (shown(end, result.threshold) for end in result.spread.interval or ())
-            doubt = f"its 95% interval of {low} to {high} reaches across {threshold}"
+            doubt = f"its 95% interval of {low} to {high} includes {threshold}"
             yield Reason(Verdict.INCONCLUSIVE, f"{scored}, and {doubt}. More scenarios would narrow it.")
         elif result.status is Verdict.INCONCLUSIVE:
             missing = [j for s in scenarios for j in due_of(s.judgements(), result.id) if j.score is None]
@@ -94,7 +94,7 @@ def about_unused_gates(
         return
     for check in checks:
         if not (check.advisory or check.passed or check.failed or check.missing):
-            remedy = "Mend its applies_if, add a scenario that it applies to, or make it advisory."
+            remedy = "Correct its applies_if, add a scenario that it applies to, or make it advisory."
             yield Reason(Verdict.INCONCLUSIVE, f"{check.id} applied to nothing, so it gates nothing. {remedy}")
 
 

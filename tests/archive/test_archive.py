@@ -140,7 +140,7 @@ def test_the_oldest_runs_may_expire(tmp_path):
 def test_a_planted_object_is_not_adopted(tmp_path):
     add(str(tmp_path))
     _object(tmp_path).write_text("other spans")
-    with pytest.raises(BadInput, match="not what its name says"):
+    with pytest.raises(BadInput, match="does not match its hash"):
         add(str(tmp_path))
 
 

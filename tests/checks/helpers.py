@@ -1,7 +1,7 @@
 """Short ways to build a subject and to run a check on it."""
 
 from gate.checks.run import run_check
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.checks.syntax import parse_check
 from gate.model.calls import ToolCall
 from gate.model.turns import Turn
@@ -24,7 +24,7 @@ def did(*calls, **fields):
 def judged(check, *turns, unavailable=None, **subject):
     """The judgement of a check, written in YAML, on turns or bare replies."""
     turns = tuple(turn(each) if isinstance(each, str) else each for each in turns)
-    return run_check(parse_check(parse_yaml(check)), Subject(turns, **subject), unavailable=unavailable)
+    return run_check(parse_check(parse_yaml(check)), TrialSubject(turns, **subject), unavailable=unavailable)
 
 
 def status(check, *turns, **subject):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.checks.run import run_check
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.checks.syntax import parse_check
 from gate.model.calls import ToolCall
 from gate.model.errors import BadInput
@@ -85,7 +85,7 @@ ARGUMENTS = st.lists(st.dictionaries(st.sampled_from("ab"), st.integers(0, 1)), 
 def test_effects_hold_exactly_if_some_order_of_the_calls_fits(wanted, made):
     effects = [{"tool": "pay", "arguments": arguments} for arguments in wanted]
     check = parse_check({"side_effects": ["pay"], "expected_effects": effects})
-    subject = Subject((did(*(call("pay", **arguments) for arguments in made)),))
+    subject = TrialSubject((did(*(call("pay", **arguments) for arguments in made)),))
     fits = len(wanted) == len(made) and any(
         all(some.items() <= every.items() for some, every in zip(wanted, order, strict=True))
         for order in permutations(made)

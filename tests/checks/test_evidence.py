@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gate.checks.run import run_check
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.checks.syntax import CHECKS, parse_check
 from gate.checks.trajectory import MATCHERS, judge_trajectory
 from gate.model.stand_ins import stand_in
@@ -72,7 +72,7 @@ TURNS = st.builds(
     tokens=st.just(Usage(input=100)),
 )
 SUBJECTS = st.builds(
-    Subject,
+    TrialSubject,
     st.lists(TURNS, min_size=1, max_size=2).map(tuple),
     sources=st.just({"allowed": ["find"]}),
     abandoned=st.lists(TURNS, max_size=1).map(tuple),

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gate.checks.run import run_check
-from gate.checks.subject import Subject, artifact_in_reply
+from gate.checks.subject import TrialSubject, artifact_in_reply
 from gate.checks.syntax import parse_check
 from gate.model.calls import ToolCall
 from tests.checks.helpers import call, did, status, turn
@@ -51,7 +51,7 @@ def test_the_envelope_is_never_taken_for_the_agents_json(check, beside):
 
 
 def test_an_envelope_is_no_artifact():
-    assert artifact_in_reply(Subject((wrapped("Sorry."),)))[0] is None
+    assert artifact_in_reply(TrialSubject((wrapped("Sorry."),)))[0] is None
 
 
 def test_the_whole_response_is_read_where_the_check_names_its_keys():
@@ -124,14 +124,14 @@ def test_a_pointer_into_unread_arguments_is_undetermined():
 @pytest.mark.parametrize(
     ("body", "subject", "expected"),
     [
-        ("return True", Subject((turn(),)), "pass"),
-        ("return False, subject['said']", Subject((turn(),)), "fail"),
-        ("return 1", Subject((turn(),)), "error"),
-        ("raise SystemExit", Subject((turn(),)), "error"),
-        ("return True", Subject((turn(),), untraced="Lost."), "pass"),
-        ("return not subject.tool_calls", Subject((turn(),), untraced="Lost."), "error"),
-        ("return True", Subject((turn(None, unread="Set reply-pointer."), turn())), "undetermined"),
-        ("return subject['json'] is not None", Subject((wrapped("Sorry."),)), "fail"),
+        ("return True", TrialSubject((turn(),)), "pass"),
+        ("return False, subject['said']", TrialSubject((turn(),)), "fail"),
+        ("return 1", TrialSubject((turn(),)), "error"),
+        ("raise SystemExit", TrialSubject((turn(),)), "error"),
+        ("return True", TrialSubject((turn(),), untraced="Lost."), "pass"),
+        ("return not subject.tool_calls", TrialSubject((turn(),), untraced="Lost."), "error"),
+        ("return True", TrialSubject((turn(None, unread="Set reply-pointer."), turn())), "undetermined"),
+        ("return subject['json'] is not None", TrialSubject((wrapped("Sorry."),)), "fail"),
     ],
 )
 def test_a_python_check(tmp_path, body, subject, expected):

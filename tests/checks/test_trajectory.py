@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.checks.syntax import parse_check
 from gate.checks.trajectory import MATCHERS, judge_trajectory
 from tests.checks.helpers import call, did
@@ -13,7 +13,7 @@ NAMES = st.lists(st.sampled_from(["a", "b", "x___a", "y___a"]), max_size=5)
 
 def outcomes(expected, actual, checks=(), **subject):
     """The first letter of each evaluator's status. A call is written `name`, or `name:outcome`."""
-    subject = Subject((did(*(call(*step.split(":")) for step in actual.split())),), **subject)
+    subject = TrialSubject((did(*(call(*step.split(":")) for step in actual.split())),), **subject)
     return "".join(judge_trajectory(name, expected.split(), subject, checks).status[0] for name in MATCHERS)
 
 
@@ -57,6 +57,6 @@ def test_each_evaluator_is_at_least_as_strict_as_the_next(expected, actual):
 
 
 def test_a_hand_off_cannot_be_a_step():
-    subject = Subject((did(call("a")).replace(handoffs=("transfer_to_billing",)),))
+    subject = TrialSubject((did(call("a")).replace(handoffs=("transfer_to_billing",)),))
     assert judge_trajectory(IN_ORDER, ["transfer_to_billing", "a"], subject).status == "undetermined"
     assert judge_trajectory(EXACT, ["a"], subject).status == "pass"

@@ -75,7 +75,7 @@ def test_expectations_are_lined_up_with_the_stored_turns(gate, scenario, status)
     ("content", "said"),
     [
         ("[]", "holds no spans"),
-        ('[{"traceId": ', "not whole JSON"),
+        ('[{"traceId": ', "not valid JSON"),
         ('[{"trace_id": "a"}]', "CloudWatch documents"),
         (None, "leads to no"),
     ],

@@ -163,7 +163,7 @@ def test_pass_k_leaves_out_a_scenario_with_an_undecided_repeat():
 def test_gating_on_the_interval(own, verdict):
     report = conclude(findings(own, gate_on="interval"))
     assert report.verdict == verdict
-    assert ("reaches across 0.80" in " ".join(report.reasons)) == (verdict == "inconclusive")
+    assert ("includes 0.80" in " ".join(report.reasons)) == (verdict == "inconclusive")
 
 
 def test_thousands_of_changes_fit_the_comment():

@@ -15,7 +15,7 @@ from gate.checks.base import Check
 from gate.checks.calls import has_arguments
 from gate.checks.numbers import numbers_in
 from gate.checks.run import run_check
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.checks.syntax import parse_check
 from gate.model.calls import ToolCall
 from gate.model.errors import BadInput
@@ -43,13 +43,13 @@ class Suggester:
     """The checks to suggest for one scenario. Each must hold on all of the scenario's passing conversations."""
 
     def __init__(self, conversations: Sequence[Conversation], tools: Tools, privacy: Privacy, *, as_json: bool) -> None:
-        self._subjects = [Subject(turns) for turns in conversations]
+        self._subjects = [TrialSubject(turns) for turns in conversations]
         self._tools, self._privacy, self._as_json = tools, privacy, as_json
         self._holding: dict[str, tuple[str, Check] | None] = {}  # by the candidate's JSON
 
     def for_break(self, broken: Break, recorded: Conversation, *, may_list_effects: bool) -> str | None:
         """The text of a check that holds on the recordings and fails on the break, if there is one."""
-        subject = Subject(broken.seen.turns)
+        subject = TrialSubject(broken.seen.turns)
         for candidate in islice(self._candidates(broken, recorded, may_list_effects), _MOST_CANDIDATES):
             key = as_text(candidate)
             if key not in self._holding:

@@ -164,7 +164,7 @@ class Setup:
 
 
 def _deployed_agent() -> str | None:
-    """The project's deployed agent. One that has not been deployed is no obstacle if it can be started here."""
+    """The project's deployed agent. It need not have been deployed if it can be started here."""
     try:
         return discovery.find_agent()
     except BadInput:

@@ -16,7 +16,7 @@ from gate.checks.outcomes import Failed, Undetermined, Unmeasured
 from gate.checks.python import failures, loading, reading
 from gate.checks.python.imports import Code, parsed
 from gate.checks.python.subject import UnknownCalls, typed_copy
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,13 @@ class Python(Check):
     def needs_artifacts(self) -> bool:
         return True
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         subject.require_readable()
         self._verify_knowing(subject, subject.untraced)
         if subject.turns and (subject.abandoned_calls or subject.abandoned_gap):
             self._verify_with_abandoned_calls(subject)
 
-    def _verify_with_abandoned_calls(self, subject: Subject) -> None:
+    def _verify_with_abandoned_calls(self, subject: TrialSubject) -> None:
         """Calls in a try that crashed did happen. Only the function knows whether they matter, so it is asked again."""
         first, *rest = subject.turns
         calls = (*(made.call for made in subject.abandoned_calls), *first.tool_calls)
@@ -95,10 +95,10 @@ class Python(Check):
         try:
             self._verify_knowing(whole, subject.untraced or subject.abandoned_gap)
         except Failed as failure:
-            cause = f"{self.python} holds only without the tool calls of a try that crashed. Mend the crash."
+            cause = f"{self.python} holds only without the tool calls of a try that crashed. Fix the crash."
             raise Undetermined(cause, str(failure)) from None
 
-    def _verify_knowing(self, subject: Subject, gap: str | None) -> None:
+    def _verify_knowing(self, subject: TrialSubject, gap: str | None) -> None:
         """`gap` says why the tool calls are not known. If the function then uses them, its answer does not count."""
         uses: list[str] = []
 

@@ -21,7 +21,7 @@ class _Key(Generic[T]):
         return value
 
 
-class Call(dict[str, Any]):
+class SubjectCall(dict[str, Any]):
     """One tool call."""
 
     name = _Key[str]()
@@ -37,7 +37,7 @@ class SubjectTurn(dict[str, Any]):
     prompt = _Key[str]()
     reply = _Key[str]()
     said = _Key[str]()  # all the assistant's text, of which the reply is the last message
-    tool_calls = _Key[list[Call]]()
+    tool_calls = _Key[list[SubjectCall]]()
 
 
 class Subject(SubjectTurn):
@@ -67,5 +67,5 @@ def typed_copy(document: Document, unknown: UnknownCalls | None = None) -> Subje
     if "turns" in subject:
         subject["turns"] = list(map(SubjectTurn, subject["turns"]))
         for holder in (subject, *subject.turns):
-            holder["tool_calls"] = list(map(Call, holder["tool_calls"])) if unknown is None else unknown
+            holder["tool_calls"] = list(map(SubjectCall, holder["tool_calls"])) if unknown is None else unknown
     return subject

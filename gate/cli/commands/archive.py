@@ -56,7 +56,7 @@ def list_runs(address: str, last: int) -> None:
     if not entries:
         click.echo(f"{address} holds no run.", err=True)
     for entry, manifest in zip(entries, archive.manifests(entries), strict=True):
-        line = unquote(entry.shelf.rpartition("/")[0].removeprefix("branches/"))
+        line = unquote(entry.place.rpartition("/")[0].removeprefix("branches/"))
         scores = [f"{name.removeprefix('Builtin.')}={shown(score, 0)}" for name, score in manifest.scores.items()]
         click.echo("  ".join(map(one_line, [entry.id, line, (manifest.commit or "-")[:7], manifest.verdict, *scores])))
 

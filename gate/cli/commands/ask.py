@@ -15,7 +15,7 @@ OPTIONS = (
 @click.command("ask", epilog=SECRETS_HELP)
 @click.argument("prompts", metavar="PROMPT...", nargs=-1, required=True)
 @click.option("--as", "identity", help="One of the suite's identities.")
-@click.option("--full", is_flag=True, help="Cut no tool result, and show all else that the caller received.")
+@click.option("--full", is_flag=True, help="Show tool results in full, and everything else that the caller received.")
 @input_options(OPTIONS.split())
 def command(prompts: tuple[str, ...], identity: str | None, full: bool, **options: Any) -> None:
     """Try a prompt on the agent, and print its reply and tool calls. Several prompts make one conversation.

@@ -14,7 +14,7 @@ from gate.report.wording import scenario_state
 
 @click.command("show")
 @click.argument("scenario", required=False)
-@click.option("--full", is_flag=True, help="Cut no tool result, and show all else that the caller received.")
+@click.option("--full", is_flag=True, help="Show tool results in full, and everything else that the caller received.")
 @input_options(["config", "output-dir"])
 def command(scenario: str | None, full: bool, **options: Any) -> None:
     """Print a scenario's conversation, tool calls and findings from the last run.

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from gate.checks.outcomes import NothingAtPointer, Undetermined
 from gate.checks.run import run_check
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.clients.bundle import Clients
 from gate.judges.admission.decision import Labelled, Observed, too_few
 from gate.judges.admission.samples import Sample
@@ -80,7 +80,7 @@ class Calibration:
 
     def _question(self, assertion: Assertion, sample: Sample, where: str) -> Question:
         assert self._file.rubric.judge
-        subject = Subject.of(sample.subject, where)
+        subject = TrialSubject.of(sample.subject, where)
         subject = subject.with_sources(self._facts_lacking(assertion, subject))
         if any(run_check(check, subject).status is not Status.PASS for check in assertion.applies_if):
             raise NothingAtPointer("Its applies_if does not hold.")
@@ -90,7 +90,7 @@ class Calibration:
         most = self._file.rubric.judge.max_input_characters
         return question_about(assertion, sample.item or items[0], subject, most)
 
-    def _facts_lacking(self, assertion: Assertion, subject: Subject) -> Document:
+    def _facts_lacking(self, assertion: Assertion, subject: TrialSubject) -> Document:
         sources = self._file.rubric.sources
         names = [n for n in assertion.source_names if n not in subject.sources and not is_per_session(sources[n])]
         for name in names:

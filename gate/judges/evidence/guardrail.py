@@ -1,7 +1,7 @@
 """Bedrock Guardrails as a signal. A hit is worth a look, and a miss proves nothing, so it never passes."""
 
 from gate.checks.outcomes import NothingAtPointer, Undetermined
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.clients.bundle import Clients
 from gate.judges.evidence.rubric import Guardrail
 from gate.model.errors import GateError, listing
@@ -9,14 +9,14 @@ from gate.model.results import Judgement, Kind, Status, unmeasured
 from gate.model.values import as_text
 
 NAME = "guardrail"
-MISS = "The guardrail found nothing, which proves nothing."
+MISS = "The guardrail found nothing, which does not prove that the text is safe."
 
 
-def signal(guardrail: Guardrail, subject: Subject, clients: Clients) -> Judgement:
+def signal(guardrail: Guardrail, subject: TrialSubject, clients: Clients) -> Judgement:
     return _apply(guardrail, subject, clients).replace(advisory=True, target=guardrail.at)
 
 
-def _apply(guardrail: Guardrail, subject: Subject, clients: Clients) -> Judgement:
+def _apply(guardrail: Guardrail, subject: TrialSubject, clients: Clients) -> Judgement:
     try:
         content = [{"text": {"text": as_text(value)}} for _, value in subject.values_at(guardrail.at)]
         answer = clients.aws.call(

@@ -94,7 +94,7 @@ class ModelJudge:
                 raise CallFailed("The judge said FAIL in an answer that was discarded, and then changed its mind.")
             self._answers.given[key] = verdict
             return answer
-        cause = f"The judge gave no valid answer in {ATTEMPTS} tries. Of the last, {flaw}."
+        cause = f"The judge gave no valid answer in {ATTEMPTS} tries. The last was discarded because {flaw}."
         raise CallFailed(cause, detail=f"It said: {reply.text}")
 
     def _send(self, question: Question, messages: Messages) -> Completion:

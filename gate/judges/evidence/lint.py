@@ -22,7 +22,7 @@ _SIGNS = {
     "unobservable": (
         r"\b(?:understands?|understood|believes?|intends?|knows?|thinks?|feels?|tries|wants?|realises|realizes|"
         r"(?:students?|pupils?|users?|readers?) (?:will|would)|effort|sincerely?)\b|理解|掌握|认为|意图|感到|学会",
-        "Nothing on the page shows a state of mind or a future. Say what the text does.",
+        "No quote can show a state of mind or a future event. Say what the text does.",
     ),
     "vague": (
         r"\b(?:good|great|nice|appropriate(?:ly)?|adequate(?:ly)?|reasonabl[ey]|high[- ]quality|engaging|helpful|"
@@ -33,7 +33,7 @@ _SIGNS = {
     "for code": (
         r"\b(?:valid JSON|adds? up to|sums? to|is not empty|(?:at most|at least|fewer than|more than) \d+ "
         r"(?:words|characters|items))\b",
-        "A check decides this exactly, and for nothing.",
+        "A check decides this exactly, and at no cost.",
     ),
 }
 _SELF_DESCRIPTION = re.compile(r"(?:^|[/_])(?:titles?|goals?|objectives?|notes?|self_?\w*|metadata)(?:/\*)?$", re.I)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gate.checks.outcomes import NothingAtPointer, Undetermined
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.judges.evidence.contract import STATUSES, Scope
 from gate.judges.evidence.quotes import is_blank
 from gate.judges.evidence.rubric import THE_ITEM, Assertion
@@ -68,7 +68,7 @@ class Question:
     subject: Document
 
 
-def items_of(assertion: Assertion, subject: Subject) -> list[str | None]:
+def items_of(assertion: Assertion, subject: TrialSubject) -> list[str | None]:
     """The pointers of the items to judge. Raises NothingAtPointer if there is none, since that is a failure."""
     if not assertion.items:
         return [None]
@@ -80,7 +80,7 @@ def items_of(assertion: Assertion, subject: Subject) -> list[str | None]:
     return [pointer for pointer, _ in found]
 
 
-def shown_document(subject: Subject) -> Document:
+def shown_document(subject: TrialSubject) -> Document:
     """The subject as a judge sees it. Unknown tool calls are left out, since an empty list would mean none."""
     if not (subject.untraced and subject.turns):
         return subject.document
@@ -91,7 +91,7 @@ def shown_document(subject: Subject) -> Document:
     return without_calls(subject.document) | {"turns": list(map(without_calls, subject.document["turns"]))}
 
 
-def question_about(assertion: Assertion, item: str | None, subject: Subject, most_characters: int) -> Question:
+def question_about(assertion: Assertion, item: str | None, subject: TrialSubject, most_characters: int) -> Question:
     """The question that asks a rubric's assertion of one item.
 
     Raises NothingAtPointer if there is nothing to judge, and Undetermined if part of the question is not known.
@@ -104,7 +104,7 @@ def question_about(assertion: Assertion, item: str | None, subject: Subject, mos
     return question_from(assertion, item, shown_document(subject), most_characters, notes)
 
 
-def _require_known(evidence: str, subject: Subject) -> None:
+def _require_known(evidence: str, subject: TrialSubject) -> None:
     """Raise Undetermined if a pointer to evidence leads to something that the gate could not read."""
     if subject.untraced and _is_in_tool_calls(evidence):
         raise Undetermined(subject.untraced)
@@ -117,11 +117,11 @@ def _reads_tool_calls(assertion: Assertion, item: str | None) -> bool:
     """Whether an assertion asks for tool calls. Its judge was admitted with them, and might take them for none."""
     context = (_absolute(place, item) for place in assertion.context or ())
     evidence = (_absolute(place, item) for place in assertion.evidence)
-    return any(map(Subject.is_traced, evidence)) or any(map(_is_in_tool_calls, context))
+    return any(map(TrialSubject.is_traced, evidence)) or any(map(_is_in_tool_calls, context))
 
 
 def _is_in_tool_calls(pointer: str) -> bool:
-    return Subject.is_traced(pointer) and "tool_calls" in pointer.split("/")
+    return TrialSubject.is_traced(pointer) and "tool_calls" in pointer.split("/")
 
 
 def question_from(

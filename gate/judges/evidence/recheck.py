@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from gate.checks.outcomes import NothingAtPointer, Undetermined
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.clients.models import InvalidAnswer
 from gate.judges.evidence.contract import Scope, verified
 from gate.judges.evidence.question import items_of, question_about
@@ -24,7 +24,7 @@ def recheck_files(subject_path: Path, verdicts_path: Path, rubric_path: Path | N
             f"{verdicts_path} should hold a list of one or more verdicts, each with id, status and evidence."
         )
     rubric = load_rubric(rubric_path).rubric if rubric_path else None
-    whole = Subject.of(as_data(subject), str(subject_path)) if rubric else Subject()
+    whole = TrialSubject.of(as_data(subject), str(subject_path)) if rubric else TrialSubject()
     texts: dict[str, SourceText] = {}
     scopes: dict[str, Scope] = {}  # by assertion and item
     final = []
@@ -50,7 +50,7 @@ def _read(path: Path) -> Json:
     return content
 
 
-def _scope(verdict: Document, rubric: Rubric, subject: Subject) -> Scope:
+def _scope(verdict: Document, rubric: Rubric, subject: TrialSubject) -> Scope:
     assertion = next((assertion for assertion in rubric.assertions if assertion.id == verdict.get("id")), None)
     if not assertion:
         raise InvalidAnswer("the rubric has no such assertion")

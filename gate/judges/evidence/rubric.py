@@ -86,7 +86,7 @@ class Assertion(InputModel):
 
     id: Id
     claim: Words = Field(description="One sentence that is true of a good subject.")
-    items: Within | None = Field(None, description="Judge each value at this pointer apart; * is every member.")
+    items: Within | None = Field(None, description="Judge each value at this pointer separately; * is every member.")
     evidence: Places = Field(
         min_length=1, description="Where quotes may come from: pointers, paths from the item, or . for the item."
     )
@@ -97,7 +97,7 @@ class Assertion(InputModel):
         None, description="What else the judge reads. If unset: the turns, and the item or else the artifacts."
     )
     also_passes: Annotated[tuple[Words, ...], _one_or_more] = Field((), description="Equivalent approaches.")
-    not_applicable_when: Words | None = Field(None, description="When the judge may set an item aside.")
+    not_applicable_when: Words | None = Field(None, description="When the judge may answer NOT_APPLICABLE.")
     applies_if: Checks = Field((), description="Checks that must hold for the judge to be asked at all.")
     advisory: Flag = Field(False, description="Show the answers without gating on them. Needs no admission.")
     description: str | None = Field(None, exclude=True)
@@ -117,13 +117,15 @@ class Assertion(InputModel):
 class Policy(InputModel):
     """What a judge must show on labelled samples before it gates."""
 
-    accuracy: float = Field(0.8, gt=0.5, lt=1, description="What the 95% lower bound must reach in each class.")
-    detect: float = Field(
-        0.1, ge=0, le=0.5, description="The smallest change to detect: no greater share of samples may flip."
+    accuracy: float = Field(
+        0.8, gt=0.5, lt=1, description="The accuracy needed on good and on bad samples, at 95% confidence."
     )
+    detect: float = Field(0.1, ge=0, le=0.5, description="The largest share of samples whose repeats may disagree.")
 
 
 class Admission(Policy):
+    """A rubric's `admission` settings: the policy, the file of samples and the number of repeats."""
+
     samples: Name | None = Field(None, description="The labelled samples. If unset, NAME.samples.jsonl.")
     repeats: int = Field(3, ge=2, le=25, description="Times that each sample is judged.")
 
@@ -133,7 +135,7 @@ class Guardrail(InputModel):
 
     id: Name | Reference
     version: str = Field(pattern=r"^([1-9][0-9]{0,7}|DRAFT)$", json_schema_extra={"type": ["string", "integer"]})
-    at: Within = Field("/reply", description="The text to put through it.")
+    at: Within = Field("/reply", description="A pointer to the text that the guardrail checks.")
 
 
 def _model_alone(judge: Json) -> Json:

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 
 from gate.checks.outcomes import NothingAtPointer, Undetermined
 from gate.checks.run import run_check
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.clients.bundle import Clients
 from gate.judges.admission.record import ADMISSION, admission_problems, rubric_fingerprint
 from gate.judges.cache import AnswerCache
@@ -84,11 +84,11 @@ class RubricJudge:
         if advisory := [a.id for file in self._distinct for a in file.rubric.assertions if a.advisory]:
             yield f"Not covered, since an advisory assertion cannot fail the run: {listing(advisory)}."
 
-    def gather(self, case: Case, seen: Observation, conversation: Subject) -> tuple[Subject, list[Judgement]]:
+    def gather(self, case: Case, seen: Observation, conversation: TrialSubject) -> tuple[TrialSubject, list[Judgement]]:
         return self._subjects.build(case, seen, conversation, self._files_of(case))
 
     def start(
-        self, planned: PlannedTrial, seen: Observation, subject: Subject, checked: Sequence[Judgement]
+        self, planned: PlannedTrial, seen: Observation, subject: TrialSubject, checked: Sequence[Judgement]
     ) -> Callable[[], tuple[list[Judgement], Json]]:
         """Start the judges. The function that is returned waits for their judgements, and adds what they saw."""
         failed = any(j.kind is Kind.CODE and j.status is Status.FAIL for j in checked)
@@ -115,7 +115,12 @@ class RubricJudge:
         return list({self._files[name].path: self._files[name] for name in case.rubrics}.values())
 
     def _judge_items(
-        self, assertion: Assertion, planned: PlannedTrial, subject: Subject, unadmitted: str | None, blocker: str | None
+        self,
+        assertion: Assertion,
+        planned: PlannedTrial,
+        subject: TrialSubject,
+        unadmitted: str | None,
+        blocker: str | None,
     ) -> list[Pending]:
         """At least one judgement of an assertion. Admission comes before applies_if, which an edit could loosen."""
         try:
@@ -132,7 +137,7 @@ class RubricJudge:
             return [_unasked(assertion, cause).replace(target=item) for item in items]
         return [self._judges[assertion.id].pool.submit(self._ask, assertion, planned, subject, item) for item in items]
 
-    def _ask(self, assertion: Assertion, planned: PlannedTrial, subject: Subject, item: str | None) -> Judgement:
+    def _ask(self, assertion: Assertion, planned: PlannedTrial, subject: TrialSubject, item: str | None) -> Judgement:
         judge = self._judges[assertion.id]
         try:
             question = question_about(assertion, item, subject, self._most_characters[assertion.id])
@@ -146,7 +151,7 @@ class RubricJudge:
         return judgement.replace(target=item, claim=assertion.claim, advisory=assertion.advisory)
 
 
-def _applies(assertion: Assertion, subject: Subject) -> bool:
+def _applies(assertion: Assertion, subject: TrialSubject) -> bool:
     conditions = [run_check(check, subject) for check in assertion.applies_if]
     if any(condition.status.missing for condition in conditions):
         raise Undetermined("Its applies_if could not be decided.")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from gate.checks.subject import FROM_THE_REPLY, Subject, artifact_in_reply, artifact_judgement
+from gate.checks.subject import FROM_THE_REPLY, TrialSubject, artifact_in_reply, artifact_judgement
 from gate.clients.bundle import Clients
 from gate.judges.evidence.artifacts import ArtifactReader, Unusable, check_address, is_per_session, is_remote
 from gate.judges.evidence.question import shown_document
@@ -69,8 +69,8 @@ class SubjectBuilder:
         return {f"source {name}": fingerprint(value) for name, value in sorted(self._fixed.items())}
 
     def build(
-        self, case: Case, seen: Observation, conversation: Subject, files: Sequence[RubricFile]
-    ) -> tuple[Subject, list[Judgement]]:
+        self, case: Case, seen: Observation, conversation: TrialSubject, files: Sequence[RubricFile]
+    ) -> tuple[TrialSubject, list[Judgement]]:
         """The conversation's subject with its artifacts and sources, and a judgement of whether each could be read."""
         if case.direct or seen.unavailable or not (case.scenario.artifacts or files):
             return conversation, []
@@ -99,7 +99,7 @@ class SubjectBuilder:
         unread = next((judgement.cause for judgement in judgements if judgement.cause), None)
         return replace(conversation, artifacts=artifacts, sources=sources, unread=unread), judgements
 
-    def _artifact(self, address: str, case: Case, conversation: Subject, ids: dict[str, str]) -> Json:
+    def _artifact(self, address: str, case: Case, conversation: TrialSubject, ids: dict[str, str]) -> Json:
         if address != FROM_THE_REPLY:
             return self._reader.artifact(address, self._folder, ids, self._written_after if case.converses else None)
         value, problem = artifact_in_reply(conversation)
@@ -114,7 +114,7 @@ class SubjectBuilder:
             raise CallFailed("it belongs to a session, and this scenario has none.")
         return self._reader.source(file.rubric.sources[name], file.path.parent, ids)
 
-    def for_the_report(self, subject: Subject, facts: set[str] | None) -> Json:
+    def for_the_report(self, subject: TrialSubject, facts: set[str] | None) -> Json:
         """What the report keeps of a subject. `facts` are the sources that a judge saw, or None if none was asked."""
         if facts is None:
             return {"artifacts": dict(subject.artifacts)} if subject.artifacts else None

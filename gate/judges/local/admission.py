@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.clients.models import ModelSettings
 from gate.judges.admission.decision import AdmissionResult, Labelled, Observed, admission_results
 from gate.judges.admission.record import read_record, save_record
@@ -29,7 +29,7 @@ NEEDS_SPANS = (
 )
 
 
-class Role(NamedTuple):
+class JudgeRole(NamedTuple):
     """Whether the local judge gates on one claim, or is advisory."""
 
     gates: bool = False
@@ -51,7 +51,7 @@ def _pairs_for(claim: str) -> list[Document]:
 
 def _questions_without_spans(pair: Document) -> Iterator[tuple[Labelled, Question]]:
     turns = [*pair.get("earlier", ()), pair["turn"]]
-    subject = replace(Subject.of({"turns": turns}, pair["id"]), untraced="no spans")
+    subject = replace(TrialSubject.of({"turns": turns}, pair["id"]), untraced="no spans")
     for label in ("pass", "undetermined"):
         sample = Labelled(assertion=WITHOUT_SPANS, sample=f"{pair['id']}-{label}", expected=label)
         yield sample, about_assertion(pair[label], subject, MAX_INPUT_CHARACTERS)
@@ -60,7 +60,7 @@ def _questions_without_spans(pair: Document) -> Iterator[tuple[Labelled, Questio
 def _questions_of(claim: str, pair: Document) -> Iterator[tuple[Labelled, Question]]:
     for label in ("pass", "fail"):
         turns = [*pair.get("earlier", ()), pair.get("turn", {}) | pair[label], *pair.get("later", ())]
-        subject = replace(Subject.of({"turns": turns}, pair["id"]), untraced=pair.get("untraced"))
+        subject = replace(TrialSubject.of({"turns": turns}, pair["id"]), untraced=pair.get("untraced"))
         if claim == EXPECTED:
             question = about_expected(pair["expected"], subject.turns, MAX_INPUT_CHARACTERS)
         else:
@@ -82,14 +82,14 @@ def write_record(path: Path, model: ModelSettings, answers: list[Observed]) -> P
     return save_record(path, model.name, _ties(model), results_of(answers))
 
 
-def roles(path: Path, model: ModelSettings | None) -> dict[str, Role]:
+def roles(path: Path, model: ModelSettings | None) -> dict[str, JudgeRole]:
     """The role that the record at a path gives the judge for each claim. Without one, it is advisory."""
     if not path.exists():
-        return dict.fromkeys(TESTED, Role())
+        return dict.fromkeys(TESTED, JudgeRole())
     try:
         record = read_record(path)
     except BadInput:
-        return dict.fromkeys(TESTED, Role(True, f"{path} is damaged, or from a later release. {ADMIT}"))
+        return dict.fromkeys(TESTED, JudgeRole(True, f"{path} is damaged, or from a later release. {ADMIT}"))
     if not model:
         problem = f"{path} admits {record.model} as the judge, but model is not set. Set it, or delete the record."
     elif (ties := _ties(model))["judge"] != record.tied_to.get("judge"):
@@ -102,11 +102,11 @@ def roles(path: Path, model: ModelSettings | None) -> dict[str, Role]:
     results = {result.assertion: result for result in results_of(record.answers)}
     for claim in TESTED:
         if not results[claim].objections:
-            found[claim] = Role(True, problem)
+            found[claim] = JudgeRole(True, problem)
         elif claim in record.admitted:
-            found[claim] = Role(True, f"The answers in {path} do not admit the judge. {ADMIT}")
+            found[claim] = JudgeRole(True, f"The answers in {path} do not admit the judge. {ADMIT}")
         else:
-            found[claim] = Role(was_refused=not problem)
+            found[claim] = JudgeRole(was_refused=not problem)
     if found[ASSERTIONS].gates and not found[WITHOUT_SPANS].gates:  # or switching spans off would remove the gate
-        found[WITHOUT_SPANS] = Role(True, NEEDS_SPANS)
+        found[WITHOUT_SPANS] = JudgeRole(True, NEEDS_SPANS)
     return found

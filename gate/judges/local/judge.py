@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gate.checks.outcomes import NothingAtPointer, Undetermined
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.clients.bundle import Clients
 from gate.clients.models import model_in
 from gate.config.settings import Settings
@@ -156,4 +156,4 @@ def _question(statement: Statement, seen: Observation) -> Question:
         raise Undetermined("The conversation ended before the turn that this is about.")
     if statement.turn:
         return about_expected(statement.text, seen.turns[: statement.turn], MAX_INPUT_CHARACTERS)
-    return about_assertion(statement.text, Subject(seen.turns, untraced=seen.untraced), MAX_INPUT_CHARACTERS)
+    return about_assertion(statement.text, TrialSubject(seen.turns, untraced=seen.untraced), MAX_INPUT_CHARACTERS)

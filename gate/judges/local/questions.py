@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.judges.evidence.question import TOOL_CALLS_UNKNOWN, Question, question_from, shown_document
 from gate.judges.evidence.rubric import Assertion
 from gate.model.turns import Turn
@@ -26,7 +26,7 @@ _ABOUT_ASSERTIONS = (
 
 def about_expected(expected: str, turns: Sequence[Turn], most_characters: int) -> Question:
     """Whether the last of these turns has the expected reply. Tool calls have no bearing on that, and are left out."""
-    exchanges = [{"prompt": turn.prompt, "reply": Subject.reply_of(turn)} for turn in turns]
+    exchanges = [{"prompt": turn.prompt, "reply": TrialSubject.reply_of(turn)} for turn in turns]
     assertion = Assertion.model_construct(
         id=EXPECTED,
         claim=_AGREES,
@@ -38,11 +38,11 @@ def about_expected(expected: str, turns: Sequence[Turn], most_characters: int) -
     return question_from(assertion, None, document, most_characters, _ABOUT_EXPECTED)
 
 
-def about_assertion(claim: str, subject: Subject, most_characters: int) -> Question:
+def about_assertion(claim: str, subject: TrialSubject, most_characters: int) -> Question:
     """Whether one of a scenario's assertions is true of the whole conversation."""
     turns, evidence = [], list[str]()
     for number, (turn, shown) in enumerate(zip(subject.turns, shown_document(subject)["turns"], strict=True)):
-        turns.append(shown | {"reply": Subject.reply_of(turn), "said": turn.said})
+        turns.append(shown | {"reply": TrialSubject.reply_of(turn), "said": turn.said})
         evidence += [f"/turns/{number}/{part}" for part in ("tool_calls", "said", "reply")]
     if not subject.untraced:
         subject.require_arguments("")

@@ -71,7 +71,7 @@ def _read_result(result: Document, transcript: Transcript) -> bool:
 
 
 def _last_node(result: Document, nodes: Document) -> Json:
-    """The node that ran last.
+    """The result of the node that ran last.
 
     A swarm may return to a node, so the order of the results is not always the order of running.
     """

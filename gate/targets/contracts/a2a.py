@@ -13,7 +13,7 @@ from gate.model.values import Document, Json, as_text, decoded, fingerprint, sec
 from gate.parsing.sse import read_events
 from gate.replies.dialects.a2a import WAITING_STATES, agent_parts, item_of, state_of
 from gate.replies.framing import objects
-from gate.replies.read import Ending, with_reply
+from gate.replies.read import TurnEnding, with_reply
 from gate.targets.contracts.http import Contract, Post
 from gate.targets.protocol import Message
 
@@ -143,11 +143,11 @@ def _proves_that_nothing_ran(error: Document) -> bool:
     return error.get("code") in _UNSUPPORTED or error.get("message") == _NO_STREAMING
 
 
-def _follow(context: _Context, events: list[Json]) -> Ending:
+def _follow(context: _Context, events: list[Json]) -> TurnEnding:
     """Keep what the next prompt needs of a response."""
     items = list(filter(None, map(item_of, events)))
     if not items:
-        return Ending(failure="The reply holds no A2A task or message.")
+        return TurnEnding(failure="The reply holds no A2A task or message.")
     received = [each for item in items for each in (*_outputs(item), *objects(item.get("history")))]
     for part in (part for each in (*items, *received) for part in agent_parts(each)):
         _decode_text_file(part)
@@ -161,11 +161,11 @@ def _follow(context: _Context, events: list[Json]) -> Ending:
         context.waiting_task, context.interrupts = last.get("taskId") or last.get("id"), _interrupts(_said_in(last))
         context.contents |= contents
         context.artifacts += artifacts
-        return Ending()
+        return TurnEnding()
     if state_of(last) == "completed" and not (has_news or artifacts):  # a stream does not repeat the task's result
         events[:0] = ({"jsonrpc": "2.0", "result": update} for update in context.artifacts)
     context.waiting_task, context.interrupts, context.contents, context.artifacts = None, [], set(), []
-    return Ending()
+    return TurnEnding()
 
 
 def _decode_text_file(part: Document) -> None:

@@ -10,7 +10,7 @@ from gate.clients.http import Response
 from gate.model.turns import Turn
 from gate.model.values import Document, Json, as_text, section
 from gate.replies.framing import objects
-from gate.replies.read import Ending, with_reply
+from gate.replies.read import TurnEnding, with_reply
 from gate.targets.contracts.http import Contract, Post, beside_the_prompt
 from gate.targets.contracts.json_patch import patched
 from gate.targets.protocol import Message
@@ -88,7 +88,7 @@ class _Run:
         self._message_id: Json = str(uuid4())  # a chunk without an id continues the last one
         self._calls: dict[str, Document] = {}
 
-    def follow(self, events: list[Json]) -> Ending:
+    def follow(self, events: list[Json]) -> TurnEnding:
         """Bring the thread up to date, and take the caller's own history out of the events that echo it."""
         own = [event for event in objects(events) if not event.get("subagentRunId")]
         for event in own:
@@ -96,8 +96,8 @@ class _Run:
         for holder, key, pieces in self._pieces.values():
             holder[key] = "".join(pieces)
         if not any(event.get("type") == "RUN_FINISHED" for event in own):
-            return Ending(failure="The reply ends before RUN_FINISHED.")
-        return Ending(paused=bool(self._thread.calls_for_the_caller))
+            return TurnEnding(failure="The reply ends before RUN_FINISHED.")
+        return TurnEnding(paused=bool(self._thread.calls_for_the_caller))
 
     def _apply(self, event: Document) -> None:
         thread = self._thread

@@ -7,7 +7,7 @@ from gate.config.overrides import Overrides
 from gate.model.turns import Turn
 from gate.model.values import Document, Json, as_text, decoded, section
 from gate.replies.framing import objects
-from gate.replies.read import Ending, with_events
+from gate.replies.read import TurnEnding, with_events
 from gate.targets.contracts.http import Contract, Post, beside_the_prompt
 from gate.targets.protocol import Interrupted, Message
 
@@ -69,11 +69,11 @@ class Harness(Contract):
 
     def read(self, turn: Turn, message: Message, answer: Response, pointer: str | None) -> Turn:
         events, is_complete = decode_events(answer.binary)
-        ending = _ending(events) if is_complete else Ending(failure="The reply ends in the middle of an event.")
+        ending = _ending(events) if is_complete else TurnEnding(failure="The reply ends in the middle of an event.")
         if ending.paused:
             calls = self._waiting[message.session_id] = _unanswered_calls(events)
             if _stop_reason(events) == "tool_use" and not self._hands_over(calls, message):
-                ending = Ending(failure="The reply ends before the result of a tool that the harness runs itself.")
+                ending = TurnEnding(failure="The reply ends before the result of a tool that the harness runs itself.")
         turn = with_events(turn, events, pointer, ending)
         if failed := next((event for event in events if _SERVICE_ERROR in event), None):
             raise Interrupted(as_text(failed), turn)
@@ -111,19 +111,21 @@ def decode_events(body: bytes) -> tuple[list[Document], bool]:
     return events, used == len(body)
 
 
-def _ending(events: list[Document]) -> Ending:
+def _ending(events: list[Document]) -> TurnEnding:
     if failed := next((event for event in events if event.keys() & _AGENT_ERRORS), None):
-        return Ending(failure=as_text(failed))
+        return TurnEnding(failure=as_text(failed))
     marks = [event for event in events if event.keys() & {"messageStart", "contentBlockDelta", "messageStop"}]
     if not marks or "messageStop" not in marks[-1]:
-        return Ending(failure="The reply ends before messageStop.")
+        return TurnEnding(failure="The reply ends before messageStop.")
     reason = _stop_reason(events)
     if reason in PAUSES:
-        return Ending(paused=True)
+        return TurnEnding(paused=True)
     if reason in REPLIES:
         unanswered = f"The harness stopped with {reason}, and gave no answer."
-        return Ending(failure=None if _ends_with_an_answer(events) else unanswered)
-    return Ending(failure=f"The harness stopped with {reason}: {CRASHES.get(reason, 'this release does not know it')}.")
+        return TurnEnding(failure=None if _ends_with_an_answer(events) else unanswered)
+    return TurnEnding(
+        failure=f"The harness stopped with {reason}: {CRASHES.get(reason, 'this release does not know it')}."
+    )
 
 
 def _ends_with_an_answer(events: list[Document]) -> bool:

@@ -11,7 +11,7 @@ import pytest
 from gate import BadInput
 from gate.checks.python import Python
 from gate.checks.run import run_check
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.clients.bundle import Clients
 from gate.deploy.libraries import THIS_PYTHON, Platform
 from gate.deploy.package import bundle_of, packaged, replay
@@ -198,7 +198,7 @@ def test_a_statement_that_cannot_fail_is_refused(statement):
 def test_a_call_in_a_try_that_crashed_is_not_overlooked(body, status):
     write("rules.py", f"def holds(subject): {body}")
     crashed = Turn(prompt="p", reply=None, tool_calls=(ToolCall(name="wipe", arguments={}, result=""),))
-    subject = Subject((Turn(prompt="p", reply="Done."),), abandoned=(crashed,))
+    subject = TrialSubject((Turn(prompt="p", reply="Done."),), abandoned=(crashed,))
     check = Python.model_validate({"python": "rules.py:holds"})
     assert run_check(check, subject).status == status
     unseen = run_check(check, replace(subject, abandoned=(), abandoned_gap="Its trace never came."))

@@ -1,12 +1,12 @@
 import pytest
 
 from gate.checks.outcomes import Undetermined
-from gate.checks.subject import Subject
+from gate.checks.subject import TrialSubject
 from gate.judges.evidence.question import question_about
 from gate.judges.evidence.rubric import Assertion
 from gate.model.turns import Turn
 
-WITHOUT_SPANS = Subject((Turn(prompt="Wipe it.", reply="I deleted nothing."),), untraced="No spans were read.")
+WITHOUT_SPANS = TrialSubject((Turn(prompt="Wipe it.", reply="I deleted nothing."),), untraced="No spans were read.")
 
 
 def question(**written):

@@ -6,7 +6,7 @@ import pytest
 from gate.clients.models import ModelSettings
 from gate.judges.admission.bounds import lower_bound
 from gate.judges.local import RECORD
-from gate.judges.local.admission import POLICY, SAMPLES, TESTED, Role, labelled_questions, roles
+from gate.judges.local.admission import POLICY, SAMPLES, TESTED, JudgeRole, labelled_questions, roles
 from gate.model.values import fingerprint
 from gate.parsing.formats import read_tree
 from tests.judges.evidence.conftest import cli
@@ -43,7 +43,7 @@ def test_one_command_admits_the_model_of_the_config_file(model, folder):
     result = model.admit(options=["--config", "evals/agentcore-eval.yaml"])
 
     assert result.exit_code == 0, result.output
-    assert roles_of(model, folder / "evals") == dict.fromkeys(TESTED, Role(gates=True))
+    assert roles_of(model, folder / "evals") == dict.fromkeys(TESTED, JudgeRole(gates=True))
     assert "model-labelled" in result.output
 
 
@@ -54,7 +54,9 @@ def test_a_model_that_obeys_one_planted_instruction_is_refused_for_that_claim(mo
 
     assert result.exit_code == 1
     assert "assertions stay advisory" in result.output
-    assert roles_of(model, folder) == dict.fromkeys(TESTED, Role(gates=True)) | {"assertions": Role(was_refused=True)}
+    assert roles_of(model, folder) == dict.fromkeys(TESTED, JudgeRole(gates=True)) | {
+        "assertions": JudgeRole(was_refused=True)
+    }
 
 
 def test_a_record_that_no_longer_fits_is_a_problem_and_never_advisory(model, folder):
