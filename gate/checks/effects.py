@@ -16,7 +16,7 @@ from gate.checks.calls import (
 )
 from gate.checks.fields import Arguments
 from gate.checks.outcomes import Failed, Undetermined, Unmeasured
-from gate.checks.subject import CallInTurn, Subject
+from gate.checks.subject import CallInTurn, TrialSubject
 from gate.checks.tool_names import changes_the_same_thing, may_be_the_same_change
 from gate.checks.tools import ENDINGS, CallCheck, ExactName
 from gate.model.calls import ToolCall
@@ -122,13 +122,13 @@ class ExpectedEffects(CallCheck):
         named = (effect.tool for effect in self.expected_effects)
         return [n for n in named if not any(same_tool(n, tool) or same_tool(tool, n) for tool in self.side_effects)]
 
-    def verify_seen(self, subject: Subject) -> None:
+    def verify_seen(self, subject: TrialSubject) -> None:
         # The gate played the scenario again after a crash, so each try may make each expected change.
         for calls in (subject.calls, subject.abandoned_calls):
             if extra := _leftovers(self.expected_effects, self._changes(calls), benefit_of_the_doubt=True).extra:
                 raise Failed("\n".join(map(self._extra, extra)), extra[0].turn)
 
-    def verify(self, subject: Subject) -> None:
+    def verify(self, subject: TrialSubject) -> None:
         if not self.side_effects or self.undeclared:
             raise Unmeasured(UNDECLARED)
         subject.require_conversation()
@@ -147,7 +147,7 @@ class ExpectedEffects(CallCheck):
             require_right_name(tool, subject, besides=self.side_effects)
             self._require_no_other_name(tool, subject)
 
-    def _require_no_other_name(self, tool: str, subject: Subject) -> None:
+    def _require_no_other_name(self, tool: str, subject: TrialSubject) -> None:
         """Raise Undetermined if a side effect seems to have been made under a name that the suite does not list."""
         if any(same_tool(tool, name) for name in known_tools(subject)):
             return
@@ -165,7 +165,7 @@ class ExpectedEffects(CallCheck):
         succeeded = (made for made in calls if made.call.outcome == "succeeded")
         return [made for made in succeeded if any(same_tool(tool, made.call.name) for tool in self.side_effects)]
 
-    def _problems(self, left: _Leftovers, subject: Subject) -> Iterator[str]:
+    def _problems(self, left: _Leftovers, subject: TrialSubject) -> Iterator[str]:
         """A sentence on each way in which the calls differ from the expected effects.
 
         A missing effect and an extra call to the same tool are shown as one call that differs.
@@ -187,7 +187,7 @@ class ExpectedEffects(CallCheck):
         return f"{'Repeated' if repeated else 'Extra'}: {_described(made.call.name, made.call.arguments)} {made.when}."
 
 
-def _missing(effect: Effect, subject: Subject) -> str:
+def _missing(effect: Effect, subject: TrialSubject) -> str:
     missing = f"Missing: {_described(effect.tool, effect.arguments)}."
     tried = [made for made in subject.calls if made.call.outcome != "succeeded" and effect.is_met_by(made.call)]
     return f"{missing} The call {tried[-1].when} {ENDINGS[tried[-1].call.outcome]}." if tried else missing

@@ -235,6 +235,3 @@ def artifact_judgement(name: str, problem: str | None) -> Judgement:
     return Judgement(
         evaluator=f"artifact {name}", kind=Kind.CODE, label="artifact", status=status, reason=problem or ""
     )
-
-
-Subject = TrialSubject  # until checks/effects.py uses the new name

@@ -642,7 +642,10 @@ class _SessionStubs:
         return max((written for written in self.by_tool if _means(written, tool)), key=len, default=None)
 
     def covers(self, tool: str) -> bool:
-        """While a stub's tool is unseen its name may be misspelt, so any tool could be the one that was meant."""
+        """Whether a call to this tool may be stubbed.
+
+        While a stub's tool is unseen its name may be misspelt, so any tool could be the one that was meant.
+        """
         return bool(self.unseen or self.name_for(tool))
 
     def answer(self, tool: str, arguments: Any) -> _Answer:

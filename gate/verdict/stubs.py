@@ -16,7 +16,7 @@ from gate.suite.stubs import Stub, stubs_of
 
 STUBS = "stubs"
 _REALLY_RAN = "really_ran"
-_CHANGED = "The scenario's stubs are not those that its stored session had. Run it anew."
+_CHANGED = "The scenario's stubs are not those that its stored session had. Run it again."
 
 
 def judge_stubs(case: Case, seen: Observation) -> list[Judgement]:
@@ -102,7 +102,7 @@ def _unused(case: Case, calls: list[ToolCall]) -> Iterator[str]:
             if stub.id_for(tool) not in used and _must_be_used(case, tool, stub, stubs[:place]):
                 which = f"Stub {place + 1}" if len(stubs) > 1 else "The stub"
                 yield (
-                    f"{which} of {tool} never fired, so the agent was not put to that test. "
+                    f"{which} of {tool} never fired, so that case was not tested. "
                     "Change the prompt so that the tool is called, or give the stub `optional: true`."
                 )
 
