@@ -173,6 +173,6 @@ def test_every_module_imports_and_a_run_starts_from_bytecode(container):
         "cached = [vars(module).get('__cached__') for module in sys.modules.values()]\n"
         "print(*(path for path in cached if path and not os.path.exists(path)))\n"
         "for found in pkgutil.walk_packages(gate.__path__, 'gate.'):\n"
-        "    found.name.startswith('gate.deploy.') or importlib.import_module(found.name)"
+        "    found.name.startswith(('gate.deploy.', 'gate.pytest_plugin')) or importlib.import_module(found.name)"
     )
     assert uncompiled == []
