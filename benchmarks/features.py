@@ -144,6 +144,9 @@ def measure(feature: str, count: int, interfaces: list[str]) -> None:
 
 def main(counts: list[int]) -> None:
     trace.set_tracer_provider(TracerProvider())  # which has no exporter
+    with tempfile.TemporaryDirectory() as name:
+        imports = [timed([sys.executable, "-c", "import gate.deploy.evaluator"], {}, Path(name)) for _ in range(3)]
+    print(f"Importing the Lambda evaluator: {min(imports)}")
     for feature in os.environ.get("FEATURES", ",".join(FEATURES)).split(","):
         for count in counts:
             measure(feature, count, os.environ.get("INTERFACES", ",".join(INTERFACES)).split(","))

@@ -4,14 +4,13 @@ Usage: [RELEASE=path] python -m benchmarks.merge [SCENARIOS...]
 RELEASE is a checkout of another version, which is timed on the same files.
 """
 
-import os
 import random
 import sys
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from benchmarks.timing import GUARD, PROGRAM, ROOT, timed
+from benchmarks.timing import PROGRAM, timed, versions
 from gate.model.calls import ToolCall
 from gate.model.results import Criterion, Findings, Judgement, Kind, Run, ScenarioResult, Status, Trial
 from gate.model.turns import Turn, Usage
@@ -60,9 +59,8 @@ def main(counts: list[int]) -> None:
     for count in counts:
         with tempfile.TemporaryDirectory() as name:
             write_workload(folder := Path(name), count)
-            for checkout in filter(None, (ROOT, os.environ.get("RELEASE"))):
-                timing = timed(MERGE, {"PYTHONPATH": f"{GUARD}:{checkout}"}, folder)
-                print(f"{count:>6} scenarios {timing}  {checkout}", flush=True)
+            for version, environment in versions().items():
+                print(f"{count:>6} scenarios  {version:<8}{timed(MERGE, environment, folder)}", flush=True)
 
 
 if __name__ == "__main__":

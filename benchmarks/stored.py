@@ -1,6 +1,7 @@
 """Stored traces with in-process evaluators, through the action and the command.
 
-Usage: python -m benchmarks.stored [SESSIONS...]
+Usage: [RELEASE=path] python -m benchmarks.stored [SESSIONS...]
+RELEASE is a checkout of another version, whose command is timed on the same files.
 """
 
 import json
@@ -9,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.timing import ACTION, COMMAND, ROOT, as_inputs, timed
+from benchmarks.timing import ACTION, COMMAND, ROOT, as_inputs, timed, versions
 
 RECORDING = json.loads((ROOT / "tests/recorded/adot-split/one-tool.json").read_text())
 INPUTS = {"traces": "traces.json", "dataset": "suite.json", "evaluators": "TrajectoryInOrderMatch"}
@@ -37,7 +38,7 @@ def main(counts: list[int]) -> None:
             size = (folder / "traces.json").stat().st_size / 2**20
             for interface, command, environment in (
                 ("action", ACTION, as_inputs(INPUTS)),
-                ("command", COMMAND + options, {}),
+                *((version, COMMAND + options, environment) for version, environment in versions().items()),
             ):
                 print(f"{count:>6} sessions ({size:5.1f} MB) {interface:<8}{timed(command, environment, folder)}")
 

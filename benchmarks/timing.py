@@ -58,6 +58,12 @@ def timed(command: Sequence[str], environment: Mapping[str, str], folder: Path) 
     return Timing(*json.loads(printed))
 
 
+def versions() -> dict[str, dict[str, str]]:
+    """The environments in which the command is this checkout's, and that of the checkout at RELEASE, if that is set."""
+    checkouts = {"this": ROOT, "release": os.environ.get("RELEASE")}
+    return {name: {"PYTHONPATH": f"{GUARD}:{path}"} for name, path in checkouts.items() if path}
+
+
 def as_inputs(inputs: Mapping[str, object]) -> dict[str, str]:
     """The environment in which a runner gives these inputs to the action."""
     return {"GITHUB_ACTIONS": "true"} | {f"INPUT_{name.upper()}": str(value) for name, value in inputs.items()}
