@@ -16,6 +16,8 @@ _OUTSIDE_THE_GROUP = re.compile(r"creation time|retention")
 
 
 class Insights:
+    """The client of Logs Insights for one log group."""
+
     def __init__(self, aws: Aws, group: str) -> None:
         self._aws, self._group = aws, group
         self.usual_wait = 0.1

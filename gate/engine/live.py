@@ -90,10 +90,10 @@ class LiveRun(SuiteRun):
         if not (self.plan.reads_spans and isinstance(self._target, Deployment)):
             return None
         if settings.tap_key:
-            from gate.sources.tap import Tap
+            from gate.sources.tap import TapClient
 
             key = settings.tap_key.get_secret_value()
-            return Tap(self._target, key, ids, self._clients.cancellation, settings.trace_timeout)
+            return TapClient(self._target, key, ids, self._clients.cancellation, settings.trace_timeout)
         from gate.sources.cloudwatch import CloudWatch
 
         return CloudWatch(

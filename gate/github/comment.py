@@ -13,7 +13,7 @@ from github.IssueComment import IssueComment
 
 from gate.github import notices
 from gate.github.event import Event
-from gate.github.marker import Marker, State
+from gate.github.marker import CommentState, Marker
 from gate.model.errors import CallFailed
 
 LONGEST_WAIT = 60
@@ -104,24 +104,24 @@ class Commenter:
             return "A newer run has already commented, so its comment stays."
         unfinished = [each for each in posted if ours.is_left_unfinished(each.marker)]
         for each in unfinished:
-            marker = replace(ours, gate=each.marker.gate, step="", state=State.WITHDRAWN)
+            marker = replace(ours, gate=each.marker.gate, step="", state=CommentState.WITHDRAWN)
             each.comment.edit(f"{marker}{notices.unfinished(self._event, marker)}")
         stale = self._mark_stale([each for each in posted if each not in unfinished], head)
         return f"Comments withdrawn: {len(unfinished) + stale}."
 
     def _mark_stale(self, posted: list[_Posted], head: str | None) -> int:
         """Replace each stale result with a notice, and count them. A gate that runs again takes its comment back."""
-        showing = [each for each in posted if each.marker.state is not State.WITHDRAWN]
+        showing = [each for each in posted if each.marker.state is not CommentState.WITHDRAWN]
         stale = [each for each in showing if self._marker.makes_stale(each.marker, head)]
         for each in stale:
-            marker = replace(each.marker, state=State.WITHDRAWN)
+            marker = replace(each.marker, state=CommentState.WITHDRAWN)
             each.comment.edit(f"{marker}{notices.outdated(self._event, marker)}")
         return len(stale)
 
     def _read(self, number: int) -> tuple[list[_Posted], str | None]:
         """The gates' comments, and the newest commit if they disagree with this run on it.
 
-        Every try reads them anew, since a POST that failed may have gone through.
+        Every try reads them again, since a POST that failed may have gone through.
         """
         posted = [
             _Posted(comment, marker)
@@ -132,7 +132,10 @@ class Commenter:
         return posted, self.head_of(number) if commits_differ else None
 
     def _is_ours(self, comment: IssueComment) -> bool:
-        """Anyone can paste a marker, so the author must be the workflows' own bot or the owner of the token."""
+        """Whether a gate wrote the comment.
+
+        Anyone can paste a marker, so the author must be the workflows' own bot or the owner of the token.
+        """
         return comment.user.login == ACTIONS_BOT or comment.user.login == self._login
 
     @cached_property

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from gate.github import notices
 from gate.github.event import Event
-from gate.github.marker import Marker, State
+from gate.github.marker import CommentState, Marker
 from gate.github.runner import Runner
 from gate.model.errors import CallFailed
 from gate.model.results import Checkout, Report, Verdict
@@ -52,7 +52,9 @@ class Job:
             return checkout
         # This event names the pull request, but the default branch's commit.
         numbers = self.event.pull_requests if self._token else []
-        commenter = self._commenter(Marker.of(self.event, self._inputs, None, State.RUNNING)) if numbers else None
+        commenter = (
+            self._commenter(Marker.of(self.event, self._inputs, None, CommentState.RUNNING)) if numbers else None
+        )
         return checkout.replace(commit=commenter.head_of(numbers[0]) if commenter else None)
 
     def post_running(self, details: str = "") -> None:
@@ -75,7 +77,7 @@ class Job:
         self._drop_waiting_notices()
         # A notice that is on its way must not land on top of the result.
         wait([notice for notice in self._notices if not notice.done()], HURRIED_WAIT if hurried else None)
-        marker = self._marker(State.PASSED if passed else State.FINISHED)
+        marker = self._marker(CommentState.PASSED if passed else CommentState.FINISHED)
         self._write(
             lambda: self._commenter(marker, hurried=hurried).post(markdown, self._pull_request),
             "The comment could not be posted, so only the job summary holds it.",
@@ -84,13 +86,16 @@ class Job:
     def withdraw(self) -> None:
         """Take down the earlier results of a job that failed or was cancelled before its gates had all finished."""
         self._write(
-            lambda: self._commenter(self._marker(State.WITHDRAWN)).withdraw(self._pull_request),
+            lambda: self._commenter(self._marker(CommentState.WITHDRAWN)).withdraw(self._pull_request),
             "The earlier comment could not be withdrawn.",
         )
 
     def _post_running(self, details: str) -> None:
-        """A failure stays in its future: the last post will meet the same one, and report it."""
-        marker = self._marker(State.RUNNING)
+        """Post the notice that the gate is running.
+
+        A failure stays in its future: the last post will meet the same one, and report it.
+        """
+        marker = self._marker(CommentState.RUNNING)
         commenter = self._commenter(marker, hurried=True)
         if not self._is_over:
             commenter.post(notices.running(self.event, marker, details), self._pull_request)
@@ -118,7 +123,7 @@ class Job:
         number = self._input("pull-request")
         return int(number) if number.isdecimal() else None
 
-    def _marker(self, state: State) -> Marker:
+    def _marker(self, state: CommentState) -> Marker:
         return Marker.of(self.event, self._inputs, self.checkout.commit, state)
 
     def _commenter(self, marker: Marker, *, hurried: bool = False) -> "Commenter":

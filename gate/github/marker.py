@@ -19,7 +19,7 @@ _NAMING_INPUTS = ("comment-key", "dataset", "traces", "merge", "traffic", "onlin
 _DEFAULTS_OF_1_0 = {"qualifier": "DEFAULT", "output-dir": "eval-results"}
 
 
-class State(StrEnum):
+class CommentState(StrEnum):
     """What a comment shows."""
 
     RUNNING = "running"
@@ -28,7 +28,7 @@ class State(StrEnum):
     WITHDRAWN = "withdrawn"
 
 
-class Attempt(NamedTuple):
+class RunAttempt(NamedTuple):
     """One attempt at a workflow run. Later ones sort last."""
 
     run_id: int
@@ -40,22 +40,22 @@ class Marker:
     """Who wrote a comment, and when. `gate`, `job`, `runner` and `step` are short hashes."""
 
     gate: str  # the step and what it tests
-    attempt: Attempt
+    attempt: RunAttempt
     commit: str
     job: str = ""  # the workflow, job and comment-key; release 1.0.0 wrote none
     runner: str = ""
     step: str = ""  # this one execution of the step
-    state: State = State.FINISHED
+    state: CommentState = CommentState.FINISHED
     former_gates: tuple[str, ...] = ()  # what release 1.0.0 may have called this gate; never written
 
     @classmethod
-    def of(cls, event: Event, inputs: Mapping[str, str], commit: str | None, state: State) -> Self:
+    def of(cls, event: Event, inputs: Mapping[str, str], commit: str | None, state: CommentState) -> Self:
         """This run's marker. It is made from the inputs as typed, so that a run with a bad one has a marker too."""
         former_gates = _gate_in_1_0(event, inputs), _gate_in_1_0(event, {**_DEFAULTS_OF_1_0, **inputs})
         key = inputs.get("comment-key", "").strip() or "0"  # the action's default outside a matrix
         return cls(
             gate=fingerprint(former_gates[1], inputs.get("config"), inputs.get("agent-url")),
-            attempt=Attempt(int(event.variable("RUN_ID") or 0), int(event.variable("RUN_ATTEMPT") or 0)),
+            attempt=RunAttempt(int(event.variable("RUN_ID") or 0), int(event.variable("RUN_ATTEMPT") or 0)),
             commit=commit or "",
             job=fingerprint(event.variable("WORKFLOW"), event.variable("JOB"), key, event.is_merge_queue),
             runner=fingerprint(event.environment.get("RUNNER_NAME")),
@@ -73,12 +73,12 @@ class Marker:
         fields = found.groupdict(default="")
         return cls(
             gate=fields["gate"],
-            attempt=Attempt(int(fields["run"]), int(fields["attempt"])),
+            attempt=RunAttempt(int(fields["run"]), int(fields["attempt"])),
             commit=fields["commit"],
             job=fields["job"],
             runner=fields["runner"],
             step=fields["step"],
-            state=next((state for state in State if state == fields["state"]), State.FINISHED),
+            state=next((state for state in CommentState if state == fields["state"]), CommentState.FINISHED),
         )
 
     def __str__(self) -> str:
@@ -102,7 +102,7 @@ class Marker:
 
     def is_superseded_by(self, other: "Marker", head: str | None) -> bool:
         """Whether the other comment makes this run old news. `head` is the pull request's newest commit."""
-        if other.state is State.WITHDRAWN and self.is_same_execution(other):
+        if other.state is CommentState.WITHDRAWN and self.is_same_execution(other):
             return True
         # An older push's run can start after a newer one's.
         return self.is_same_job(other) and (other.attempt > self.attempt or self.commit != other.commit == head)
@@ -110,7 +110,7 @@ class Marker:
     def makes_stale(self, other: "Marker", head: str | None) -> bool:
         """Whether this run makes the other comment old news.
 
-        An earlier attempt at the same run is not: when only failed jobs run again, the others' results stand.
+        An earlier attempt at the same run is not: when only failed jobs run again, the others' results still count.
         """
         if head and other.commit and other.commit != self.commit == head:
             return self.is_same_job(other) or other.attempt < self.attempt
@@ -118,7 +118,7 @@ class Marker:
 
     def is_left_unfinished(self, other: "Marker") -> bool:
         """Whether the other comment belongs to this job, which is ending, and lacks a result from this attempt."""
-        abandoned = other.state is State.RUNNING and self._shares_runner_with(other)
+        abandoned = other.state is CommentState.RUNNING and self._shares_runner_with(other)
         return other.job == self.job and (abandoned or other.attempt < self.attempt)
 
     def choose(self, others: Sequence["Marker"], head: str | None) -> int | None:
@@ -129,15 +129,15 @@ class Marker:
     def _rank(self, other: "Marker", head: str | None) -> int | None:
         if self.is_same_execution(other):
             return 1
-        is_free = other.state is State.WITHDRAWN or self.makes_stale(other, head)
+        is_free = other.state is CommentState.WITHDRAWN or self.makes_stale(other, head)
         if self.is_same_gate(other) and (is_free or other.attempt < self.attempt):
             # Of twins in a matrix, the one that runs again is the one that did not pass.
-            return 3 if other.state is State.PASSED and not is_free else 2
+            return 3 if other.state is CommentState.PASSED and not is_free else 2
         return 4 if is_free and other.job in (self.job, "") else None
 
 
 def _gate_in_1_0(event: Event, inputs: Mapping[str, str]) -> str:
     step = [event.variable(name) for name in ("WORKFLOW", "JOB", "ACTION")]
     runtime_id = inputs.get("runtime-arn", "").rpartition("/")[2]
-    agent = runtime_id.rpartition("-")[0]  # the id's ending changes when the runtime is made anew
+    agent = runtime_id.rpartition("-")[0]  # the id's ending changes when the runtime is recreated
     return fingerprint(step, agent, [inputs.get(name, "").strip() for name in _NAMING_INPUTS], event.is_merge_queue)

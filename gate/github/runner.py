@@ -46,7 +46,7 @@ class Runner:
     def progress(self, done: int, total: int) -> None:
         if time.monotonic() - self._last_progress > PROGRESS_EVERY:
             self._last_progress = time.monotonic()
-            self.info(f"{done} of {total} runs are scored.")
+            self.info(f"{done} of {total} trials are scored.")
 
     def show(self, report: Report) -> None:
         for line in plain_lines(report):

@@ -42,7 +42,7 @@ class TapRefused(CallFailed):
     """The agent did not hand over its spans."""
 
 
-class Tap(SpanSource):
+class TapClient(SpanSource):
     """The client of the span tap, which the agent serves from its own memory."""
 
     takes_stubs = True

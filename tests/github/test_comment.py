@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from gate.cli.main import main
 from gate.github.job import Job
-from gate.github.marker import Attempt, Marker, State
+from gate.github.marker import CommentState, Marker, RunAttempt
 from tests.fakes.github import HEAD, NUMBER, REPOSITORY, GitHub
 from tests.fakes.server import Server
 
@@ -293,7 +293,7 @@ HASHES = st.text("0123456789abcdef", min_size=1, max_size=12)
 NUMBERS = st.integers(0, 10**15)
 
 
-@given(st.builds(Marker, HASHES, st.builds(Attempt, NUMBERS, NUMBERS), *[HASHES] * 4, st.sampled_from(State)))
+@given(st.builds(Marker, HASHES, st.builds(RunAttempt, NUMBERS, NUMBERS), *[HASHES] * 4, st.sampled_from(CommentState)))
 def test_a_marker_reads_back_only_from_the_first_line(marker):
     assert Marker.read(f"{marker}text") == marker
     assert Marker.read(f"> {marker}") is None

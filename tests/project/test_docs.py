@@ -15,12 +15,8 @@ from gate.suite.load import load_suite
 from tests.fakes.cloud import Script
 from tests.harness import ROOT
 
-PAGES = [
-    *ROOT.glob("*.md"),
-    *ROOT.glob("docs/*.md"),
-    *ROOT.glob("examples/*/README.md"),
-    *ROOT.glob("tests/*/README.md"),
-]
+PATTERNS = ("*.md", "docs/*.md", "examples/*/README.md", "tests/*/README.md", ".github/scripts/*/README.md")
+PAGES = [page for pattern in PATTERNS for page in ROOT.glob(pattern)]
 
 
 def blocks(page, language):

@@ -103,7 +103,8 @@ def outcome(stage):
 
 
 def test_the_page_lists_and_explains_exactly_the_assumptions_that_are_tested():
-    listed = re.findall(r"^\| `([\w-]+)` \|", (ROOT / "docs/unverified.md").read_text(), re.M)
+    pages = (ROOT / "docs/unverified.md").read_text() + (ROOT / ".github/scripts/proof/README.md").read_text()
+    listed = re.findall(r"^\| `([\w-]+)` \|", pages, re.M)
     assert listed == [*proof.ASSUMPTIONS, *proof.OUT_OF_REACH, *proof.ASSUMPTIONS]
 
 

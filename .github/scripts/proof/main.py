@@ -44,6 +44,7 @@ OUT_OF_REACH = {
     "harness-stream": "The example has no managed harness.",
     "harness-spans": "The example has no managed harness.",
     "harness-sessions": "The example has no managed harness.",
+    "harness-inline": "The example has no managed harness.",
     "dataset-examples": "The example has no managed dataset.",
     "content-hash": "The example's sessions are too small.",
     "simulated-user": "The example has no simulated user.",

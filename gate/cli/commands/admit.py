@@ -1,3 +1,5 @@
+"""The `agentcore-eval admit` command."""
+
 from pathlib import Path
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The `agentcore-eval ask` command."""
+
 import tempfile
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The `agentcore-eval audit` command."""
+
 from typing import Any
 
 import click

@@ -1,3 +1,5 @@
+"""The `agentcore-eval draft` command."""
+
 from pathlib import Path
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The `agentcore-eval lambda` command."""
+
 import json
 from pathlib import Path
 

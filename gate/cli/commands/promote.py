@@ -1,3 +1,5 @@
+"""The `agentcore-eval promote` command."""
+
 from dataclasses import fields
 from pathlib import Path
 from typing import Any

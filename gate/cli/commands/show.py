@@ -1,3 +1,5 @@
+"""The `agentcore-eval show` command."""
+
 from pathlib import Path
 from typing import Any
 

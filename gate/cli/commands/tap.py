@@ -1,3 +1,5 @@
+"""The `agentcore-eval tap` command."""
+
 from importlib.resources import files
 from pathlib import Path
 

@@ -39,7 +39,7 @@ from gate.targets.readiness import hosting_runtime
 SESSIONS_A_JOB = 500  # past this, the service scores only the newest
 EVALUATORS_A_JOB = 10
 JOBS_AT_ONCE = 5
-LONGEST_SESSION = 86400  # a session in a window may have begun before it, and must be judged whole
+LONGEST_SESSION = 86400  # a session in a window may have begun before it, and must be judged in full
 SETTLING = 300  # seconds that a session's spans may take to arrive
 T = TypeVar("T")
 

@@ -21,6 +21,8 @@ _FINISHED = ("COMPLETED", "COMPLETED_WITH_ERRORS")
 
 @dataclass
 class JobResult:
+    """A batch job's last status, and the result records in its log."""
+
     answer: Document = field(default_factory=dict)  # GetBatchEvaluation's last
     records: list[ResultRecord] = field(default_factory=list)
 
@@ -43,6 +45,8 @@ class JobResult:
 
 
 class Jobs:
+    """The client that starts batch jobs, waits for their results and deletes them."""
+
     def __init__(self, clients: Clients, timeout: float) -> None:
         self._aws, self._timeout, self._warn = clients.aws, timeout, clients.console.warn
         self._running: set[str] = set()
@@ -101,7 +105,7 @@ class Jobs:
                 asked["nextToken"] = token if token != asked.get("nextToken") else None
 
     def _remove(self, job: str, *, running: bool) -> None:
-        """An account keeps only 2,000 jobs. Single attempts, since only those go on after the run is stopped."""
+        """Delete a job, since an account keeps only 2,000. Calls are not retried, so they also work after a cancel."""
         with suppress(GateError):
             if running:
                 self._aws.attempt(SERVICE, "stop_batch_evaluation", batchEvaluationId=job)

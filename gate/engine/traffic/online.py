@@ -144,7 +144,7 @@ class Online(Measurement):
 
 
 def _is_being_judged(records: list[ResultRecord], judgements: tuple[Judgement, ...]) -> bool:
-    """Some of its results are yet to come, and none so far is bad."""
+    """Whether some of a session's results are yet to come, and none so far is bad."""
     statuses = {judgement.status for judgement in judgements}
     is_fresh = max(record.written for record in records) > time.time() - FRESH
     is_bad = Status.FAIL in statuses or any(record.failed for record in records)

@@ -15,6 +15,8 @@ _DIMENSION = re.compile(r"dimension([._]?name)?$", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class ResultRecord:
+    """One evaluator's result for one target, as the service logged it."""
+
     session: str
     evaluator: str | None  # None if the whole session failed
     target: str | None
@@ -29,7 +31,7 @@ class ResultRecord:
 
     @classmethod
     def read(cls, event: Document) -> Self | None:
-        """None for any other line of the log."""
+        """The record in a log event, or None if the event is something else."""
         record = decoded(event.get("message"))
         attributes = section(record, "attributes")
         if not attributes.get("session.id") or RECORD_NAME not in (record.get("name"), attributes.get("event.name")):
@@ -82,7 +84,7 @@ def _number(value: Json) -> float | None:
 
 
 def records_in(events: Iterable[Document]) -> Iterator[ResultRecord]:
-    """An event that was delivered twice counts once."""
+    """The result records in some log events. An event that was delivered twice counts once."""
     seen: set[int] = set()
     for event in events:
         if (mark := hash(event.get("message"))) not in seen and (record := ResultRecord.read(event)):
@@ -91,7 +93,7 @@ def records_in(events: Iterable[Document]) -> Iterator[ResultRecord]:
 
 
 def judgements_of(evaluator: Evaluator, records: Sequence[ResultRecord], *, accounted_for: bool) -> list[Judgement]:
-    """For one session. `accounted_for` means that the service is known to have lost none of its results."""
+    """One session's judgements. `accounted_for` means that the service is known to have lost none of its results."""
     own = [record for record in records if record.evaluator in (evaluator.id, None)]
     judgements = [evaluator.judge(record.result).replace(target=record.target) for record in own]
     if evaluator.level is Level.TRACE:  # what one evaluator scored shows that the turn was there for the others

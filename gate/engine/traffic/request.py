@@ -36,7 +36,7 @@ def read_traffic(text: str, dataset: Dataset) -> tuple[Window | None, list[str]]
         word for word in ids if not SESSION_ID.fullmatch(word) or re.fullmatch(r"[\d-]{1,10}|[a-zA-Z]{1,15}", word)
     ]:
         raise BadInput(
-            f"traffic: {wrong[0]!r} is not a session id. Give ids by comma or line; a window {WINDOW_FORMS}; "
+            f"traffic: {wrong[0]!r} is not a session id. Give a list of ids; a window {WINDOW_FORMS}; "
             "or the word dataset, with a dataset whose scenarios name their sessions."
         )
     return None, ids

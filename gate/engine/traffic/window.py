@@ -18,6 +18,8 @@ WINDOW_FORMS = "such as 30m, 24h, 7d or 2026-05-01T09:00..2026-05-01T17:00"
 
 
 class Window(NamedTuple):
+    """A period of time, from its start to its end."""
+
     start: float  # seconds since 1970
     end: float
 
@@ -26,7 +28,7 @@ class Window(NamedTuple):
 
 
 def window_in(text: str, name: str) -> Window | None:
-    """None if the text does not look like one. `name` is the input's."""
+    """The window that a text describes, or None if it does not look like one. `name` is the input's."""
     now = time.time()
     if length := _LENGTH.fullmatch(text):
         window = Window(now - float(length[1]) * _SECONDS[length[2][0].lower()], now)

@@ -10,7 +10,7 @@ _TOOL_MESSAGE_REPR = re.compile(r"content=(.*?)((?: \w+=(?:'[^']*'|\{\}))*? tool
 _CREWAI_INSTRUCTIONS = "\n\nThis is the expected criteria for your final answer"
 
 
-class LangChainSpan(Span):
+class AdotLangChainSpan(Span):
     """A span of LangChain or LangGraph under ADOT."""
 
     REFUSAL = re.compile(r"Error: \S+ is not a valid tool, try one of |User rejected the tool call for ")
@@ -31,7 +31,7 @@ class LangChainSpan(Span):
         return ToolResult(None, text, found[2].endswith(" status='error'"))
 
 
-class LlamaIndexSpan(Span):
+class AdotLlamaIndexSpan(Span):
     """A span of LlamaIndex under ADOT."""
 
     def read_role(self) -> SpanRole:
@@ -49,7 +49,7 @@ class LlamaIndexSpan(Span):
         return True
 
 
-class CrewAiSpan(Span):
+class AdotCrewAiSpan(Span):
     """A span of CrewAI under ADOT."""
 
     @property
@@ -58,7 +58,7 @@ class CrewAiSpan(Span):
         return prompt and prompt.partition(_CREWAI_INSTRUCTIONS)[0]
 
 
-class OpenAiAgentsSpan(Span):
+class AdotOpenAiAgentsSpan(Span):
     """A span of the OpenAI Agents SDK under ADOT."""
 
     REFUSAL = re.compile(r"Tool execution was not approved\.")

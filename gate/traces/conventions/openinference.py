@@ -82,7 +82,7 @@ class OpenAiAgentsSpan(OpenInferenceSpan):
         return True
 
 
-class GoogleAdkSpan(OpenInferenceSpan):
+class OpenInferenceAdkSpan(OpenInferenceSpan):
     """Google ADK under OpenInference."""
 
     def read_role(self) -> SpanRole:
