@@ -135,6 +135,8 @@ def measure(feature: str, count: int, interfaces: list[str]) -> None:
         write_project(folder := Path(name), project := FEATURES[feature](cloud, count, folder), count)
         key = {} if "traces" in project.inputs else {tap.KEY_VARIABLE: TAP_KEY, "INPUT_TAP-KEY": TAP_KEY}
         for interface in interfaces:
+            if interface == "pytest" and not project.scenario:
+                continue  # its tests are the suite's scenarios
             command, environment = INTERFACES[interface]
             timing = timed(command, {**environment, **key}, folder)
             why = (folder / "log").read_text()[-300:] if timing.status else ""
