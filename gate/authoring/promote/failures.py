@@ -36,6 +36,8 @@ def failed_in(report: Report, ids: Sequence[str]) -> list[Reviewed]:
         if not (scenario := scenarios.get(name)):
             failing = [scenario.id for scenario in report.scenarios if scenario.failed]
             raise BadInput(f"The report has no scenario {name}. {suggest(name, failing)}")
+        if scenario.skipped:
+            raise BadInput(f"{name} was skipped in that run. Run it with --only {name}, and promote it if it fails.")
         if not (failures := list(_confirmed_failures(scenario))):
             raise BadInput(f"Nothing failed in {name}. If a judge missed a fault, reject its pass in report.html.")
         confirmed += failures

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gate.authoring.promote.failures import failed_in
 from gate.authoring.promote.personal import Anonymiser
 from gate.model.errors import BadInput
 from gate.model.redaction import Secrets
@@ -19,6 +20,7 @@ from tests.fakes.cloud import AGENT_ARN, GROUP, Script
 from tests.fakes.github import HEAD
 from tests.fakes.spans import StrandsTurn
 from tests.harness import FAIL, PASS
+from tests.pages import mishaps
 
 PRIVATE = "My name is Ada Quill. Mail ada@corp.example or call +44 20 7946 0958; card 4111 1111 1111 1111."
 CLEAN = "My name is [name 1]. Mail person1@example.com or call [phone 1]; card [card 1]."
@@ -231,3 +233,8 @@ def test_a_mistake_is_named_and_changes_nothing(gate, cloud, arguments, said):
     result = cli("promote", *arguments.split())
     assert (result.exit_code, Path("new.yaml").exists()) == (2, False)
     assert said in result.output
+
+
+def test_a_skipped_scenario_is_refused_as_skipped():
+    with pytest.raises(BadInput, match="not-played was skipped"):
+        failed_in(mishaps(), ["not-played"])
