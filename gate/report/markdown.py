@@ -15,6 +15,7 @@ from gate.model.results import Kind, Report
 from gate.parsing.formats import read_text
 from gate.report import digest, wording
 from gate.report.redacted import without_text
+from gate.report.tallies import tallies
 from gate.report.templating import TEMPLATES, CompiledTemplates
 from gate.report.text import markdown_code, markdown_prose
 from gate.verdict.cost import cost_phrases
@@ -102,6 +103,7 @@ class Markdown:
         tools, access = digest.access_table(report)
         shortfalls, advisory = digest.worth_reading(report), digest.advisory_answers(report)
         caveats = [*digest.caveats(report), *counts]
+        check_tallies = tallies(report)
         for rows in ROWS:
             text = self._template.render(
                 report=report,
@@ -116,6 +118,7 @@ class Markdown:
                 access=access,
                 cost=cost_phrases(report.cost),
                 kinds=Kind,
+                tallies=check_tallies,
                 rows=rows,
                 show_text=self.show_text,
                 run_url=self._link,

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gate.model.results import CheckResult, EvaluatorResult, Kind, PastRun, Report, Status
+from gate.model.results import EvaluatorResult, Kind, PastRun, Report, Status
 from gate.report.digest import lower_scores, worth_reading
-from gate.report.wording import State, check_counts, evaluator_facts, scenario_state, state_of
+from gate.report.tallies import Tally, tallies
+from gate.report.wording import State, evaluator_facts, scenario_state, state_of
 from gate.verdict.scores import rounded, scenario_means
 
-WORST_FIRST: tuple[State, ...] = ("fail", "undecided", "skipped", "pass", "not covered")
+WORST_FIRST: tuple[State, ...] = ("fail", "undecided", "skipped", "tolerated", "pass", "not covered")
 WORST_SHOWN = 5
 
 
@@ -67,7 +68,7 @@ def gates(report: Report) -> list[Gate]:
     found = [
         *_of_the_run(report),
         *(_evaluator(result, report) for result in report.evaluators),
-        *(_check(check, report) for check in report.checks),
+        *(_check(tally, report) for tally in tallies(report)),
     ]
     return sorted(found, key=lambda gate: WORST_FIRST.index(gate.state))
 
@@ -78,7 +79,8 @@ def classes(report: Report, found: list[Gate]) -> list[ClassSummary]:
     summaries = []
     for kind in Kind:
         counts = Counter(gate.state for gate in found if gate.kind is kind)
-        summaries.append(ClassSummary(kind, min(counts, key=WORST_FIRST.index, default=without_gates), counts))
+        state = min(counts, key=WORST_FIRST.index, default=without_gates)
+        summaries.append(ClassSummary(kind, "pass" if state == "tolerated" else state, counts))
     return summaries
 
 
@@ -144,13 +146,15 @@ def _states_on_critical_scenarios(result: EvaluatorResult, report: Report) -> li
     return [state_of(rounded(mean).against(result.threshold)) for mean in means.values()]
 
 
-def _check(check: CheckResult, report: Report) -> Gate:
-    detail = check_counts(check)
+def _check(tally: Tally, report: Report) -> Gate:
+    check, detail = tally.check, tally.counts
     if check.advisory or not detail:
         why = f"advisory, so it gates nothing; {detail}" if detail else "applied to no scenario"
         return Gate(check.id, check.kind, "not covered", why)
-    state = state_of(check.outcome)
+    state = tally.state
     if check.in_pass_rate:  # it fails the run only as far as the rate does
         rate = [state_of(result.status) for result in report.evaluators if result.kind is Kind.CODE]
         state, detail = max([state, *rate], key=WORST_FIRST.index), f"{detail}; counts in the pass rate"
+    if state == "pass" and tally.state != "pass":
+        state = "tolerated"
     return Gate(check.id, check.kind, state, detail)

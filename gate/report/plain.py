@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from gate.model.errors import listing
-from gate.model.results import CheckResult, Comparison, EvaluatorResult, Report, Verdict
+from gate.model.results import Comparison, EvaluatorResult, Report, Verdict
 from gate.model.turns import Turn
 from gate.report import digest, wording
+from gate.report.tallies import Tally, tallies
 from gate.report.text import one_line
 from gate.verdict.cost import cost_phrases
 from gate.verdict.scores import shown
@@ -19,7 +20,7 @@ def plain_lines(report: Report) -> Iterator[str]:
     """The report's lines. The verdict comes last, where the eye lands."""
     width = max((len(result.id) for results in (report.evaluators, report.checks) for result in results), default=0)
     yield from (_evaluator_line(evaluator, width) for evaluator in report.evaluators)
-    yield from (_check_line(check, width) for check in report.checks)
+    yield from (_check_line(tally, width) for tally in tallies(report))
     if len(report.scenarios) <= SMALL_RUN:
         yield from _passing_conversations(report)
     yield from _worst_scenarios(report)
@@ -44,12 +45,13 @@ def _evaluator_line(evaluator: EvaluatorResult, width: int) -> str:
     return f"{wording.state_of(evaluator.status):<12} {evaluator.id:<{width}}  {', '.join(facts)}"
 
 
-def _check_line(check: CheckResult, width: int) -> str:
+def _check_line(tally: Tally, width: int) -> str:
+    check = tally.check
     due = check.passed + check.failed + check.missing
-    state: str = wording.state_of(check.outcome) if due else "not covered"
+    state: str = tally.state
     if check.advisory or check.in_pass_rate:
         state = "advisory" if check.advisory else "in pass rate"
-    counts = wording.check_counts(check) if check.missing else f"passed {check.passed} of {due}"
+    counts = tally.counts if check.missing else f"passed {check.passed} of {due}"
     return f"{state:<12} {check.id:<{width}}  {counts}"
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Literal
 
 from gate.model.calls import ToolCall
-from gate.model.results import CheckResult, EvaluatorResult, Judgement, Kind, ScenarioResult, Status, Trial, Verdict
+from gate.model.results import EvaluatorResult, Judgement, Kind, ScenarioResult, Status, Trial, Verdict
 from gate.model.turns import Turn
 from gate.verdict.scores import Bounded, shown
 
-State = Literal["pass", "fail", "undecided", "skipped", "not applicable", "not covered"]
+State = Literal["pass", "fail", "undecided", "skipped", "tolerated", "not applicable", "not covered"]
 
 SKIPPED = "It was not played, since the run was already sure to fail."
 
@@ -66,11 +66,6 @@ def evaluator_facts(evaluator: EvaluatorResult) -> str:
         score = f"pass rate {score}"
     needs = shown(evaluator.threshold) if evaluator.averaged else "every one"
     return f"{score}, needs {needs}, scored {evaluator.scored} of {evaluator.due}"
-
-
-def check_counts(check: CheckResult) -> str:
-    counts = {"passed": check.passed, "failed": check.failed, "undecided": check.missing}
-    return ", ".join(f"{count} {word}" for word, count in counts.items() if count)
 
 
 def counted(count: int, noun: str) -> str:

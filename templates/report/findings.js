@@ -73,6 +73,6 @@ const findingsView = (scenario, trial) =>
     "section.findings",
     element("h3", "Findings"),
     scoresView(scenario),
-    positionsWorstFirst(trial).map((position) => findingView(scenario, trial, position)),
+    !trial.skipped && positionsWorstFirst(trial).map((position) => findingView(scenario, trial, position)),
     !trial.judgements.length && element("p.quiet", "Nothing judged this scenario."),
   );

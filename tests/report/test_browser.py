@@ -370,6 +370,10 @@ def test_a_scenario_says_what_happened_in_it(visit, name, phrases):
     assert [phrase for phrase in phrases if phrase not in text] == []
 
 
+def test_a_skipped_scenario_is_not_called_undecided(visit):
+    expect(visit(mishaps(), link="#scenario=not-played").locator("dialog[open]")).not_to_contain_text("undecided")
+
+
 def test_changes_are_labels_filters_and_an_order(visit):
     tab = visit(changed_suite()[1])
     expect(row(tab, "drops").locator(".number")).to_have_text("0.10↓ from 0.60")

@@ -109,6 +109,35 @@ def test_a_check_in_a_pass_rate_covers_its_class_and_fails_only_with_the_rate(fo
     assert "pass rate 0.75" in terminal(report)
 
 
+@pytest.mark.parametrize("status", [Status.FAIL, Status.UNDETERMINED])
+def test_a_check_that_the_pass_rate_tolerates_is_not_called_verified(folder, status):
+    scenarios = [{"id": name, "prompt": name, "contains": "Fine"} for name in "abc"]
+    report = evaluate({"pass_rate": 0.5, "scenarios": scenarios})
+    counts = {"failed": 1} if status is Status.FAIL else {"missing": 1}
+    with_a_miss = report.replace(checks=(report.checks[0].replace(**counts),))
+
+    assert {gate.id: gate.state for gate in overview.gates(report)}["contains"] == "pass"
+    assert {gate.id: gate.state for gate in overview.gates(with_a_miss)}["contains"] == "tolerated"
+
+
+def test_the_checks_of_a_skipped_scenario_are_counted_as_skipped():
+    unplayed = tuple(unmeasured(name, "It was skipped.", Kind.CODE).replace(stopped=True) for name in ("a", "b", "c"))
+    played = (check("a", Status.FAIL), check("b"), check("c", Status.UNDETERMINED, cause="It was lost."))
+    report = report_of(
+        scenario("played", *played),
+        scenario("later", trials=(Trial(judgements=unplayed, skipped=True),)),
+        evaluators=(),
+    )
+
+    assert [(gate.id, gate.state, gate.detail) for gate in overview.gates(report)] == [
+        ("a", "fail", "1 failed, 1 skipped"),
+        ("c", "undecided", "1 undecided, 1 skipped"),
+        ("b", "skipped", "1 passed, 1 skipped"),
+    ]
+    assert "skipped      b  1 passed, 1 skipped" in terminal(report)
+    assert "| Undecided | Skipped |\n|:--|--:|--:|--:|--:|\n| ❌ `a` | 0 | 1 | 0 | 1 |\n" in comment(report)
+
+
 def test_junit_shows_no_undecided_or_skipped_scenario_as_passed():
     passing = report_of(scenario("lost", LOST), *(scenario(str(n), scored(CORRECT, 1)) for n in range(9)))
 
