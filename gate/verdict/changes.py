@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, pvariance
 
-from gate.model.results import PRECISION, Criterion, EvaluatorChange, Findings
+from gate.model.results import PRECISION, Criterion, EvaluatorChange
 from gate.verdict import stats
 from gate.verdict.pairing import Pair
-from gate.verdict.scores import Bounded, mean_of, scenario_means, trial_scores
+from gate.verdict.scores import Bounded, scenario_means
+
+Means = Mapping[str, Bounded]  # one evaluator's, by scenario
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,14 @@ class Samples:
     gained: tuple[float, ...] = ()  # this run's scores where it did not apply then
 
     @classmethod
-    def of_pairs(cls, criterion: Criterion, before: Findings, pairs: Sequence[Pair]) -> "Samples":
+    def of_pairs(cls, criterion: Criterion, before: Means, after: Means, pairs: Sequence[Pair]) -> "Samples":
         olds, news, lost, gained = [], [], [], []
-        for pair in filter(None, (pair.comparable_by(criterion) for pair in pairs)):
-            old, new = (mean_of(found) if (found := trial_scores(side, criterion.id)) else None for side in pair)
+        for pair in pairs:
+            if not (comparable := pair.comparable_by(criterion)):
+                continue
+            old, new = before.get(pair.old.id), after.get(pair.new.id)
+            if comparable is not pair:
+                old, new = (scenario_means([side], criterion.id).get(side.id) for side in comparable)
             if old and new and old.score is not None:
                 olds.append(old)
                 news.append(new)
@@ -33,13 +39,12 @@ class Samples:
                 lost.append(old.worst)
             elif new and not old:
                 gained.append(new.worst)
-        scored = sum(mean.score is not None for mean in scenario_means(before.scenarios, criterion.id).values())
+        scored = sum(mean.score is not None for mean in before.values())
         return cls(olds, news, True, scored - len(olds), tuple(lost), tuple(gained))
 
     @classmethod
-    def of_sessions(cls, criterion: Criterion, before: Findings, after: Findings) -> "Samples":
-        old = [mean for mean in scenario_means(before.scenarios, criterion.id).values() if mean.score is not None]
-        return cls(old, list(scenario_means(after.scenarios, criterion.id).values()), paired=False)
+    def of_sessions(cls, before: Means, after: Means) -> "Samples":
+        return cls([mean for mean in before.values() if mean.score is not None], list(after.values()), paired=False)
 
     @property
     def can_be_tested(self) -> bool:

@@ -17,7 +17,7 @@ from gate.model.results import (
 )
 from gate.verdict.changes import Samples, changes_in, possibly_worse
 from gate.verdict.pairing import Pair, calls_in, pairs_of
-from gate.verdict.scores import shown, verdicts_by_gate
+from gate.verdict.scores import means_by_evaluator, shown, verdicts_by_gate
 from gate.verdict.suite_changes import suite_changes
 from gate.verdict.tool_use import no_tool_worked
 
@@ -30,8 +30,11 @@ def compare(before: Findings, after: Findings, name: str) -> Comparison:
     alike = [pair for pair in pairs if pair.is_judged_alike]
     definitions = {criterion.id: criterion.fingerprint for criterion in before.criteria}
     shared = {c.id: c for c in after.criteria if definitions.get(c.id) == c.fingerprint}
+    olds, news = means_by_evaluator(before.scenarios), means_by_evaluator(after.scenarios)
     samples = {
-        c.id: Samples.of_pairs(c, before, alike) if paired else Samples.of_sessions(c, before, after)
+        c.id: Samples.of_pairs(c, olds[c.id], news[c.id], alike)
+        if paired
+        else Samples.of_sessions(olds[c.id], news[c.id])
         for c in shared.values()
         if c.averaged
     }

@@ -3,7 +3,7 @@
 from gate.model.results import Comparison, Findings, Report, Verdict
 from gate.verdict import reasons as why
 from gate.verdict.cost import cost_of
-from gate.verdict.scores import scenario_means
+from gate.verdict.scores import means_by_evaluator
 from gate.verdict.stubs import tools_that_really_ran
 from gate.verdict.summaries import check_results, evaluator_result, scenario_result
 from gate.verdict.tool_use import count_calls
@@ -15,7 +15,8 @@ def conclude(findings: Findings, comparison: Comparison | None = None) -> Report
     in_pass_rate = {j.evaluator for scenario in findings.scenarios for j in scenario.judgements() if j.in_pass_rate}
     criteria = [criterion for criterion in findings.criteria if criterion.averaged or criterion.id not in in_pass_rate]
     averaged = {criterion.id: criterion for criterion in criteria if criterion.averaged}
-    means = {criterion.id: scenario_means(findings.scenarios, criterion.id) for criterion in criteria}
+    of_every_evaluator = means_by_evaluator(findings.scenarios)
+    means = {criterion.id: of_every_evaluator[criterion.id] for criterion in criteria}
     evaluators = tuple(evaluator_result(c, list(means[c.id].values()), findings) for c in criteria)
     scenarios = tuple(scenario_result(scenario, averaged, means) for scenario in findings.scenarios)
     checks, calls = check_results(scenarios, means.keys()), count_calls(scenarios)

@@ -1,11 +1,14 @@
 """Means of judgements. A missing score is neither dropped nor counted as zero: it is bounded."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
 from gate.model.results import CHECKS, PRECISION, Criterion, Judgement, Kind, ScenarioResult, Status, Trial, Verdict
+
+_NOT_APPLICABLE, _CODE = Status.NOT_APPLICABLE, Kind.CODE  # Python 3.11 is slow to look up an enum's members
 
 
 class Bounded(NamedTuple):
@@ -39,14 +42,18 @@ def rounded(mean: Bounded) -> Bounded:
 
 def due_of(judgements: Iterable[Judgement], evaluator: str) -> list[Judgement]:
     """The judgements of an evaluator that have a score, or should have had one."""
-    return [j for j in judgements if j.evaluator == evaluator and j.status is not Status.NOT_APPLICABLE and is_score(j)]
+    return [j for j in judgements if j.evaluator == evaluator and _is_due(j)]
+
+
+def _is_due(judgement: Judgement) -> bool:
+    return judgement.status is not _NOT_APPLICABLE and is_score(judgement)
 
 
 def is_score(judgement: Judgement) -> bool:
     """Whether the judgement can be an evaluator's, and is not that of a check with an evaluator's name."""
     if judgement.evaluator == CHECKS:
         return judgement.is_pass_rate or judgement.kind is Kind.QUALITY
-    return judgement.kind is not Kind.CODE
+    return judgement.kind is not _CODE
 
 
 def trial_score(trial: Trial, evaluator: str) -> Bounded | None:
@@ -67,7 +74,27 @@ def trial_scores(scenario: ScenarioResult, evaluator: str) -> list[Bounded]:
 
 def scenario_means(scenarios: Iterable[ScenarioResult], evaluator: str) -> dict[str, Bounded]:
     """The mean of each scenario that the evaluator applies to, by its id."""
-    return {s.id: mean_of(scores) for s in scenarios if (scores := trial_scores(s, evaluator))}
+    return means_by_evaluator(scenarios)[evaluator]
+
+
+def means_by_evaluator(scenarios: Iterable[ScenarioResult]) -> defaultdict[str, dict[str, Bounded]]:
+    """`scenario_means` for every evaluator, in one pass over the judgements."""
+    means: defaultdict[str, dict[str, Bounded]] = defaultdict(dict)
+    for scenario in scenarios:
+        for evaluator, mean in _means_over(scenario.trials).items():
+            means[evaluator][scenario.id] = mean
+    return means
+
+
+def _means_over(trials: Iterable[Trial]) -> dict[str, Bounded]:
+    by_trial: dict[str, list[Bounded]] = {}
+    for trial in trials:
+        scores: dict[str, list[float | None]] = {}
+        for judgement in filter(_is_due, trial.judgements):
+            scores.setdefault(judgement.evaluator, []).append(judgement.score)
+        for evaluator, own in scores.items():
+            by_trial.setdefault(evaluator, []).append(_bounded_mean(*own))
+    return {evaluator: mean_of(parts) for evaluator, parts in by_trial.items()}
 
 
 def is_hard(judgement: Judgement, averaged: Container[str]) -> bool:
@@ -90,10 +117,8 @@ def trial_verdict(trial: Trial, criterion: Criterion) -> Verdict:
 
 def verdicts_by_gate(trials: Sequence[Trial], averaged: Mapping[str, Criterion]) -> dict[str, Verdict]:
     """The verdict of each evaluator and hard gate that applies to some trials of one scenario."""
-    found: dict[str, Verdict] = {}
-    for name, criterion in averaged.items():
-        if scores := [score for trial in trials if (score := trial_score(trial, name))]:
-            found[name] = rounded(mean_of(scores)).against(criterion.threshold)
+    means = _means_over(trials)
+    found = {name: rounded(means[name]).against(c.threshold) for name, c in averaged.items() if name in means}
     for j in (j for trial in trials for j in trial.judgements if is_hard(j, averaged)):
         found[j.evaluator] = Verdict.worst([found.get(j.evaluator, Verdict.PASS), j.status.verdict])
     return found
