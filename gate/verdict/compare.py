@@ -44,7 +44,7 @@ def compare(before: Findings, after: Findings, name: str) -> Comparison:
         for c in after.criteria
         if c.averaged
     ]
-    judgements = [*_regressions(changes, samples), *_lost_tools(before, after, pairs)]
+    judgements = [*_regressions(changes, samples, shared), *_lost_tools(before, after, pairs)]
     turned = dict(_turned(alike, shared, before, after))
     return Comparison(
         baseline=name,
@@ -75,7 +75,9 @@ def _why_not(evaluator: str, in_baseline: Container[str], shared: Container[str]
     return "Its definition changed." if evaluator in in_baseline else "The baseline lacks it."
 
 
-def _regressions(changes: Sequence[EvaluatorChange], samples: Mapping[str, Samples]) -> Iterator[Judgement]:
+def _regressions(
+    changes: Sequence[EvaluatorChange], samples: Mapping[str, Samples], criteria: Mapping[str, Criterion]
+) -> Iterator[Judgement]:
     doubtful = possibly_worse(samples)
     for change in changes:
         if change.outcome == "worse":
@@ -84,11 +86,13 @@ def _regressions(changes: Sequence[EvaluatorChange], samples: Mapping[str, Sampl
                 f"{change.id} fell from {shown(change.before, 0)} to {shown(change.after, change.before)} "
                 f"against the baseline, which is more than noise ({odds})."
             )
-            yield Judgement(evaluator=REGRESSION, kind=Kind.QUALITY, status=Status.FAIL, reason=reason)
+            yield Judgement(evaluator=REGRESSION, kind=criteria[change.id].kind, status=Status.FAIL, reason=reason)
         elif change.id in doubtful:
             lost = len(samples[change.id].lost)
             why = f"it no longer applies to {lost} of the scenarios" if lost else "its missing scores would decide it"
-            yield unmeasured(REGRESSION, f"{change.id} may be worse than the baseline: {why}.", Kind.QUALITY)
+            yield unmeasured(
+                REGRESSION, f"{change.id} may be worse than the baseline: {why}.", criteria[change.id].kind
+            )
 
 
 def _lost_tools(before: Findings, after: Findings, pairs: Sequence[Pair]) -> Iterator[Judgement]:

@@ -43,9 +43,12 @@ def about_hard_gates(scenarios: Sequence[ScenarioResult], averaged: Mapping[str,
         for j in scenario.judgements():
             if j.status.verdict is not Verdict.PASS and is_hard(j, averaged):
                 not_passed[j.status.verdict, j.evaluator, j.stopped].append((scenario.id, j))
+    among = f"{len(scenarios)} scenarios"
+    if skipped := sum(scenario.skipped for scenario in scenarios):
+        among += f" ({skipped} skipped)"
     for (verdict, name, stopped), found in sorted(not_passed.items()):
         ids = list(dict.fromkeys(scenario for scenario, _ in found))
-        where = f"in {len(ids)} of {len(scenarios)} scenarios: {listing(ids, 3)}."
+        where = f"in {len(ids)} of {among}: {listing(ids, 3)}."
         if verdict is Verdict.FAIL:
             yield Reason(verdict, f"{name} failed {where}")
         else:
@@ -56,7 +59,10 @@ def about_hard_gates(scenarios: Sequence[ScenarioResult], averaged: Mapping[str,
 def about_evaluators(evaluators: Iterable[EvaluatorResult], scenarios: Sequence[ScenarioResult]) -> Iterator[Reason]:
     for result in (result for result in evaluators if result.averaged):
         scored, threshold = f"{result.id} scored {shown(result.score, result.threshold)}", shown(result.threshold)
-        if result.status is Verdict.FAIL:
+        if result.status is Verdict.FAIL and result.scored < result.due:
+            at_most = shown(result.best, result.threshold)
+            yield Reason(Verdict.FAIL, f"{result.id} scored at most {at_most}, below {threshold}.")
+        elif result.status is Verdict.FAIL:
             yield Reason(Verdict.FAIL, f"{scored}, below {threshold}.")
         elif result.status is Verdict.INCONCLUSIVE and _only_its_interval_is_in_doubt(result):
             low, high = (shown(end, result.threshold) for end in result.spread.interval or ())

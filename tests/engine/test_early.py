@@ -27,7 +27,7 @@ def test_nothing_more_is_started_after_a_hard_gate_fails():
     assert report.verdict == "fail"
     assert len(agent.prompts) < 5
     assert sum(scenario.skipped for scenario in report.scenarios) == 60 - len(agent.prompts)
-    assert report.reasons == ("contains failed in 1 of 60 scenarios: s0.",)
+    assert report.reasons == (f"contains failed in 1 of 60 scenarios ({60 - len(agent.prompts)} skipped): s0.",)
 
 
 def test_a_passing_run_is_played_in_full():
