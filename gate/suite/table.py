@@ -14,7 +14,7 @@ SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 50
 _STRUCTURED = {
     *("turns", "checks", "assertions", "expected_trajectory", "expected_effects", "tags", "json_schema"),
-    *("arguments", "as_", "call", "rubrics", "artifacts", "times", "actor_profile"),
+    *("arguments", "as_", "call", "rubrics", "artifacts", "times", "actor_profile", "stubs"),
 }
 _ONE_A_LINE = {"assertions", "contains", "contains_any", "not_contains", "matches", "not_matches"}
 _MAY_BE_SEVERAL = {

@@ -176,6 +176,12 @@ def test_several_values_in_a_cell_are_several_checks(load):
     assert [check.not_contains for check in second.checks] == ["x", "y"]
 
 
+def test_a_cell_holds_stubs_as_json(load):
+    (in_a_table,) = load("a.csv", 'prompt,stubs\na,"{""refund"": {""result"": ""done""}}"\n').cases
+    (in_yaml,) = load("a.yaml", "- {prompt: a, stubs: {refund: {result: done}}}").cases
+    assert in_a_table.scenario.stubs == in_yaml.scenario.stubs != {}
+
+
 def test_a_payload_keeps_its_types_and_treats_the_prompt_as_text(load):
     dataset = load(
         "a.yaml",
