@@ -67,7 +67,15 @@ class SavedRuns:
             if not cases and (lost := [s.id for s in report.scenarios if any(map(self._is_lost, s.trials))]):
                 cause = f"The run that saved these traces has none for {listing(lost)}. Give its dataset too."
                 doubts.append(unmeasured(LOST_TRACES, cause))
+        if skipped := self._still_skipped(scenarios):
+            cause = f"The run that saved these traces stopped early, and skipped {listing(skipped)}. Run it in full."
+            doubts.append(unmeasured(LOST_TRACES, cause))
         return findings.replace(scenarios=tuple(scenarios), judgements=(*findings.judgements, *dict.fromkeys(doubts)))
+
+    def _still_skipped(self, scenarios: Iterable[ScenarioResult]) -> list[str]:
+        """The scenarios that a stopped run skipped, and that no other trace makes up for."""
+        skipped = {s.id for report in self._reports for s in report.scenarios if any(t.skipped for t in s.trials)}
+        return [s.id for s in scenarios if s.id in skipped and not all(trial.session_ids for trial in s.trials)]
 
     def _is_lost(self, trial: Trial) -> bool:
         """Whether a trial did not pass, and left no session that could show why."""

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import gate
 from gate.engine.early import is_sure_to_fail
 from gate.model.results import Findings, Status, Trial
 from gate.verdict.conclude import conclude
@@ -28,6 +29,16 @@ def test_nothing_more_is_started_after_a_hard_gate_fails():
     assert len(agent.prompts) < 5
     assert sum(scenario.skipped for scenario in report.scenarios) == 60 - len(agent.prompts)
     assert report.reasons == (f"contains failed in 1 of 60 scenarios ({60 - len(agent.prompts)} skipped): s0.",)
+
+
+def test_the_traces_of_a_stopped_run_make_no_baseline():
+    scenarios = suite(12)
+    assert evaluate(scenarios, slow({"p7": "Wrong."}), stop_early=True, concurrency=1).scenarios[-1].skipped
+    again = gate.evaluate(dataset="suite.json", evaluators="none", traces="eval-results", output_dir="again")
+    assert again.verdict == "fail"
+    assert any("stopped early" in reason for reason in again.reasons)
+    with pytest.raises(gate.BadInput, match="cannot be compared"):
+        evaluate(scenarios, baseline="again/report.json")
 
 
 def test_a_passing_run_is_played_in_full():
