@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from gate.model.results import Criterion, Findings, Judgement, Kind, Run, ScenarioResult, Status, Trial
 from gate.verdict.compare import compare
-from gate.verdict.scores import scenario_means
+from gate.verdict.scores import means_by_evaluator
 
 SCENARIOS = 50
 THRESHOLD = 0.8
@@ -64,7 +64,8 @@ def simulate(was: float, now: float, repeats: int, runs: int, seed: int = 1) -> 
         candidate = played(after, repeats, dice)
         changes = compare(played(before, repeats, dice), candidate, "baseline").changes
         regressions += any(change.outcome == "worse" for change in changes)
-        scores = (fmean(mean.worst for mean in scenario_means(candidate.scenarios, e).values()) for e in EVALUATORS)
+        means = means_by_evaluator(candidate.scenarios)
+        scores = (fmean(mean.worst for mean in means[e].values()) for e in EVALUATORS)
         below += any(round(score, 9) < THRESHOLD for score in scores)
     return Rates(regressions / runs, below / runs)
 

@@ -8,7 +8,7 @@ from gate.model.results import EvaluatorResult, Kind, PastRun, Report, Status
 from gate.report.digest import lower_scores, worth_reading
 from gate.report.tallies import Tally, tallies
 from gate.report.wording import State, evaluator_facts, scenario_state, state_of
-from gate.verdict.scores import rounded, scenario_means
+from gate.verdict.scores import means_by_evaluator, rounded
 
 WORST_FIRST: tuple[State, ...] = ("fail", "undecided", "skipped", "tolerated", "pass", "not covered")
 WORST_SHOWN = 5
@@ -142,7 +142,7 @@ def _evaluator(result: EvaluatorResult, report: Report) -> Gate:
 def _states_on_critical_scenarios(result: EvaluatorResult, report: Report) -> list[State]:
     if not (result.averaged and result.kind is Kind.QUALITY):
         return []
-    means = scenario_means((scenario for scenario in report.scenarios if scenario.critical), result.id)
+    means = means_by_evaluator(scenario for scenario in report.scenarios if scenario.critical)[result.id]
     return [state_of(rounded(mean).against(result.threshold)) for mean in means.values()]
 
 

@@ -15,7 +15,7 @@ from gate.model.turns import Turn
 from gate.model.values import Document, Json, as_text
 from gate.report import wording
 from gate.report.digest import Shortfall, flaky, shortfalls
-from gate.verdict.scores import due_of, mean_of, rounded, shown, trial_scores
+from gate.verdict.scores import due_of, means_over, rounded, shown
 
 Evaluators = Mapping[str, EvaluatorResult]  # those that applied to something, by id
 
@@ -119,7 +119,7 @@ def _own_score(scenario: ScenarioResult, evaluator: EvaluatorResult) -> Document
     scored = sum(judgement.score is not None for judgement in due)
     if not 0 < scored < len(due):
         return _score(scenario.scores[evaluator.id], evaluator)
-    mean = rounded(mean_of(trial_scores(scenario, evaluator.id)))
+    mean = rounded(means_over(scenario.trials)[evaluator.id])
     return _present(
         value=mean.worst,
         text=wording.bounded_score(mean, evaluator.threshold),

@@ -6,7 +6,7 @@ from gate.model.redaction import Redactor
 from gate.model.results import PRECISION, Comparison, Findings, Report, ScenarioChanges, ScenarioResult
 from gate.report.redacted import redacted
 from gate.verdict.pairing import Pair, pairs_of
-from gate.verdict.scores import mean_of, trial_scores
+from gate.verdict.scores import means_over
 
 SMALLEST_MOVE = 0.05  # of one scenario's score, for it to be called worse or better
 MOST_CONVERSATIONS = 100
@@ -60,9 +60,8 @@ def _moves(pair: Pair, report: Report, comparison: Comparison) -> Iterator[float
             continue
         if not (comparable := pair.comparable_by(evaluator)):
             continue
-        old_scores, new_scores = (trial_scores(scenario, evaluator.id) for scenario in comparable)
-        if old_scores and new_scores:
-            old, new = mean_of(old_scores), mean_of(new_scores)
+        old, new = (means_over(scenario.trials).get(evaluator.id) for scenario in comparable)
+        if old and new:
             drop, rise = min(new.best - old.worst, 0), max(new.worst - old.best, 0)
             yield round(drop or rise, PRECISION)
 

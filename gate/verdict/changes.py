@@ -7,7 +7,7 @@ from statistics import fmean, pvariance
 from gate.model.results import PRECISION, Criterion, EvaluatorChange
 from gate.verdict import stats
 from gate.verdict.pairing import Pair
-from gate.verdict.scores import Bounded, scenario_means
+from gate.verdict.scores import Bounded, means_over
 
 Means = Mapping[str, Bounded]  # one evaluator's, by scenario
 
@@ -31,7 +31,7 @@ class Samples:
                 continue
             old, new = before.get(pair.old.id), after.get(pair.new.id)
             if comparable is not pair:
-                old, new = (scenario_means([side], criterion.id).get(side.id) for side in comparable)
+                old, new = (means_over(side.trials).get(criterion.id) for side in comparable)
             if old and new and old.score is not None:
                 olds.append(old)
                 news.append(new)

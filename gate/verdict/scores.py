@@ -67,26 +67,17 @@ def _bounded_mean(*scores: float | None) -> Bounded:
     return mean_of([Bounded(None, 0, 1) if score is None else Bounded(score, score, score) for score in scores])
 
 
-def trial_scores(scenario: ScenarioResult, evaluator: str) -> list[Bounded]:
-    """For each repeat that the evaluator applies to, the mean over its turns or tool calls."""
-    return [score for trial in scenario.trials if (score := trial_score(trial, evaluator))]
-
-
-def scenario_means(scenarios: Iterable[ScenarioResult], evaluator: str) -> dict[str, Bounded]:
-    """The mean of each scenario that the evaluator applies to, by its id."""
-    return means_by_evaluator(scenarios)[evaluator]
-
-
 def means_by_evaluator(scenarios: Iterable[ScenarioResult]) -> defaultdict[str, dict[str, Bounded]]:
-    """`scenario_means` for every evaluator, in one pass over the judgements."""
+    """For each evaluator, the mean of each scenario that it applies to, by the scenario's id."""
     means: defaultdict[str, dict[str, Bounded]] = defaultdict(dict)
     for scenario in scenarios:
-        for evaluator, mean in _means_over(scenario.trials).items():
+        for evaluator, mean in means_over(scenario.trials).items():
             means[evaluator][scenario.id] = mean
     return means
 
 
-def _means_over(trials: Iterable[Trial]) -> dict[str, Bounded]:
+def means_over(trials: Iterable[Trial]) -> dict[str, Bounded]:
+    """Each evaluator's mean over the turns or tool calls of a trial, and then over the trials that it applies to."""
     by_trial: dict[str, list[Bounded]] = {}
     for trial in trials:
         scores: dict[str, list[float | None]] = {}
@@ -117,7 +108,7 @@ def trial_verdict(trial: Trial, criterion: Criterion) -> Verdict:
 
 def verdicts_by_gate(trials: Sequence[Trial], averaged: Mapping[str, Criterion]) -> dict[str, Verdict]:
     """The verdict of each evaluator and hard gate that applies to some trials of one scenario."""
-    means = _means_over(trials)
+    means = means_over(trials)
     found = {name: rounded(means[name]).against(c.threshold) for name, c in averaged.items() if name in means}
     for j in (j for trial in trials for j in trial.judgements if is_hard(j, averaged)):
         found[j.evaluator] = Verdict.worst([found.get(j.evaluator, Verdict.PASS), j.status.verdict])
