@@ -2,6 +2,7 @@
 
 import json
 import time
+import timeit
 
 import pytest
 
@@ -288,8 +289,7 @@ def test_what_cannot_be_searched_claims_no_sent_text(body):
 )
 def test_time_grows_with_the_size_and_no_faster(event):
     def seconds(count):
-        body, started = sse(map(event, range(count))), time.process_time()
-        read(SSE, body)
-        return time.process_time() - started
+        body = sse(map(event, range(count)))
+        return min(timeit.repeat(lambda: read(SSE, body), timer=time.process_time, repeat=3, number=1))
 
     assert seconds(10_000) < 30 * max(seconds(1_000), 0.005)

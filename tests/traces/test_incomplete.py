@@ -2,6 +2,7 @@
 
 import json
 import time
+import timeit
 
 import pytest
 from hypothesis import given, settings
@@ -116,10 +117,9 @@ def test_gaps_and_notes_quote_nothing_that_a_user_could_have_written(data):
 def test_reading_time_grows_no_faster_than_the_number_of_calls():
     def seconds(count):
         documents = StrandsTurn("s", "ask", "say", [Use(arguments={"n": n}) for n in range(count)]).documents
-        started = time.process_time()
         session = read_session("s", documents)
-        spent = time.process_time() - started
         assert (session.gaps, len(session.turns[0].tool_calls)) == ((), count)
-        return spent
+        # timeit pauses the garbage collector, whose time depends on what earlier tests left in memory.
+        return min(timeit.repeat(lambda: read_session("s", documents), timer=time.process_time, repeat=3, number=1))
 
     assert seconds(2000) < 40 * seconds(200)
